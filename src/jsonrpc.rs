@@ -1,0 +1,176 @@
+//! JSON-RPC 2.0 as MCP narrows it: lines in, replies out.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use crate::error::{Code, RpcError};
+use crate::json::{self, Shape};
+
+/// The longest line that is read, not counting its ending: 4 MiB.
+pub const MAX_LINE_BYTES: usize = 4 << 20;
+/// The most messages in one batch.
+pub const MAX_BATCH_LENGTH: usize = 100;
+/// The deepest nesting of arrays and objects in one request.
+pub const MAX_NESTING: usize = 64;
+
+/// A request's `params`, if it has any.
+pub type Params<'a> = Option<&'a RawValue>;
+/// A request's `result` as JSON, or its `error`.
+pub type Outcome = Result<Box<RawValue>, RpcError>;
+
+pub(crate) enum Line<'a> {
+    Blank,
+    Malformed(RpcError),
+    Single(Message<'a>),
+    Batch(Vec<Message<'a>>),
+}
+
+pub(crate) enum Message<'a> {
+    Request {
+        id: Id<'a>,
+        method: String,
+        params: Params<'a>,
+    },
+    /// A notification or a response. We send no requests and cannot cancel, so none matters.
+    Unanswered,
+    Invalid {
+        id: Option<Id<'a>>,
+        error: RpcError,
+    },
+}
+
+/// Kept as the client wrote it, so that it is echoed exactly.
+#[derive(Clone, Copy)]
+pub(crate) struct Id<'a>(&'a RawValue);
+
+impl<'a> Line<'a> {
+    pub(crate) fn parse(line: &'a [u8]) -> Self {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        if line.len() > MAX_LINE_BYTES {
+            return Self::refused(format!("a line may have at most {MAX_LINE_BYTES} bytes"));
+        }
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        if line.trim_ascii().is_empty() {
+            return Self::Blank;
+        }
+        match serde_json::from_slice::<&RawValue>(line) {
+            Ok(value) if json::shape(value) == Shape::Array => Self::batch(value),
+            Ok(value) => Self::Single(Message::parse(value)),
+            Err(error) => Self::Malformed(
+                Code::ParseError.because(format!("the line is not JSON in UTF-8: {error}")),
+            ),
+        }
+    }
+
+    fn batch(array: &'a RawValue) -> Self {
+        let elements: Vec<&RawValue> = json::read(array).unwrap_or_default();
+        if !(1..=MAX_BATCH_LENGTH).contains(&elements.len()) {
+            return Self::refused(format!("a batch must have 1 to {MAX_BATCH_LENGTH} messages"));
+        }
+        Self::Batch(elements.into_iter().map(Message::parse).collect())
+    }
+
+    fn refused(reason: String) -> Self {
+        Self::Single(Message::invalid(None, reason))
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Params<'a>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct IdAlone<'a> {
+    #[serde(borrow)]
+    id: &'a RawValue,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(member: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(member).map(Some)
+}
+
+impl<'a> Message<'a> {
+    fn parse(value: &'a RawValue) -> Self {
+        let Some(envelope) = json::read_object::<Envelope>(value) else {
+            let id = json::read_object(value).and_then(|IdAlone { id }| Id::new(id));
+            return Self::invalid(id, "a message must be an object that names no member twice");
+        };
+        if envelope.method.is_none() && envelope.result.or(envelope.error).is_some() {
+            return Self::Unanswered;
+        }
+        let id = envelope.id.and_then(Id::new);
+        if envelope.jsonrpc.and_then(json::read::<String>).is_none_or(|version| version != "2.0") {
+            return Self::invalid(id, r#"jsonrpc must be "2.0""#);
+        }
+        let Some(method) = envelope.method.and_then(json::read) else {
+            return Self::invalid(id, "method must be a string");
+        };
+        match id {
+            None if envelope.id.is_none() => Self::Unanswered,
+            None => Self::invalid(None, "id must be a string or an integer"),
+            Some(_) if json::depth(value) > MAX_NESTING => {
+                Self::invalid(id, format!("a request may nest at most {MAX_NESTING} deep"))
+            }
+            Some(id) => Self::Request { id, method, params: envelope.params },
+        }
+    }
+
+    pub(crate) fn invalid(id: Option<Id<'a>>, reason: impl Into<String>) -> Self {
+        Self::Invalid { id, error: Code::InvalidRequest.because(reason) }
+    }
+}
+
+impl<'a> Id<'a> {
+    /// What JSON-RPC itself puts in a reply to a message whose id is unreadable.
+    pub(crate) const NULL: Self = Self(RawValue::NULL);
+
+    fn new(value: &'a RawValue) -> Option<Self> {
+        let text = value.get();
+        // JSON Schema counts `1.0` as an integer; digits alone are one at any length.
+        let legal = json::shape(value) == Shape::String
+            || text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9'))
+            || text.parse::<f64>().is_ok_and(|number| number.fract() == 0.0);
+        legal.then_some(Self(value))
+    }
+}
+
+/// Reads `params` into a struct, taking their absence as `{}`.
+pub(crate) fn read_params<'a, T: Deserialize<'a> + Default>(
+    params: Params<'a>,
+) -> Result<T, RpcError> {
+    params.map_or(Some(T::default()), json::read_object).ok_or_else(|| {
+        Code::InvalidParams.because("params must be an object that names no member twice")
+    })
+}
+
+pub(crate) fn result(result: &impl Serialize) -> Outcome {
+    serde_json::value::to_raw_value(result)
+        .map_err(|error| Code::InternalError.because(error.to_string()))
+}
+
+/// One response, without a line ending.
+pub(crate) fn response(id: Option<Id>, outcome: &Outcome) -> String {
+    let (id_key, id) = id.map_or(("", ""), |Id(id)| (r#","id":"#, id.get()));
+    let error;
+    let (key, value) = match outcome {
+        Ok(result) => (r#","result":"#, result.get()),
+        Err(refusal) => {
+            error = serde_json::json!(refusal).to_string();
+            (r#","error":"#, error.as_str())
+        }
+    };
+    [r#"{"jsonrpc":"2.0""#, id_key, id, key, value, "}"].concat()
+}

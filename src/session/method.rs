@@ -1,0 +1,53 @@
+//! The methods, and the answers that need no session.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, RpcError, quoted};
+use crate::jsonrpc::{self, Outcome, Params};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    Initialize,
+    Ping,
+    Discover,
+    ToolsList,
+    ToolsCall,
+    Unknown,
+}
+
+impl Method {
+    pub(super) fn named(name: &str) -> Self {
+        match name {
+            "initialize" => Self::Initialize,
+            "ping" => Self::Ping,
+            "server/discover" => Self::Discover,
+            "tools/list" => Self::ToolsList,
+            "tools/call" => Self::ToolsCall,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Empty {}
+
+pub(super) fn handle_ping(params: Params) -> Outcome {
+    jsonrpc::result(&jsonrpc::read_params::<Empty>(params)?)
+}
+
+pub(super) fn not_initialized() -> RpcError {
+    Code::InvalidParams.because(
+        "the session is not initialized: send initialize first, or put \
+         io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities \
+         in params._meta",
+    )
+}
+
+pub(super) fn already_initialized() -> RpcError {
+    Code::InvalidRequest.because("the session is already initialized")
+}
+
+pub(super) fn not_found(name: &str) -> RpcError {
+    Code::MethodNotFound
+        .because(format!("no method {} at this revision; this server has only tools", quoted(name)))
+}
