@@ -1,0 +1,5 @@
+use xtop_extension_mcp::Ready;
+
+fn main() {
+    let _state = Ready {};
+}

@@ -1,0 +1,5 @@
+use xtop_extension_mcp::{Ready, Session};
+
+fn main() {
+    let _by_constructor = Session::<Ready>::ready;
+}

@@ -1,0 +1,116 @@
+//! Arguments, from the client's JSON to what samurai parses.
+
+use proptest::prelude::*;
+use serde_json::json;
+use xtop_plugin_samurai::actions;
+use xtop_plugin_samurai::request::{Field, Request};
+
+use crate::client::Client;
+use crate::properties::config;
+
+#[test]
+fn each_tool_spells_its_params_as_xtop_does() {
+    for (tool, arguments, expected) in [
+        ("system_summary", json!({}), ""),
+        ("processes_top", json!({"count": 1000, "filter": " a "}), "1000,filter= a "),
+        ("processes_top", json!({"COUNT": "0", "Filter": "0"}), "10,filter=0"),
+        ("process_kill", json!({"pid": 2_147_483_647}), "2147483647"),
+        ("threshold_set", json!({"disk": "100 %", "mem": 1, "cpu": 80.5}), "80.5,1,100"),
+        ("config_set", json!({"intervalMs": 100}), "interval_ms=100"),
+        ("config_set", json!({"layout": " A=b,c ", "theme": " "}), "layout=A=b,c"),
+    ] {
+        assert_eq!(Client::new().params_for(tool, arguments).unwrap(), expected);
+    }
+}
+
+#[test]
+fn refusals_name_the_argument_and_what_is_allowed() {
+    for (tool, arguments, expected) in [
+        ("process_info", json!({}), "pid is required: a whole number from 1 to 2147483647"),
+        ("process_kill", json!({"pid": 7, "PID": 8}), "pid is given twice"),
+        ("process_kill", json!({"pid": 7, "force": true}), "process_kill takes pid;"),
+        ("threshold_set", json!({"cpu": 0.9, "mem": 9, "disk": 9}), "cpu must be a percentage"),
+        ("config_set", json!({"theme": "a\nb"}), "theme must be one line of at most 64"),
+        ("config_set", json!({"theme": "é".repeat(65)}), "theme must be one line of at most 64"),
+        ("processes_search", json!({"pattern": ["a"]}), "pattern must be a regex"),
+        ("processes_search", json!({"pattern": "a".repeat(1001)}), "at most 1000 characters"),
+    ] {
+        let refusal = Client::new().params_for(tool, arguments).unwrap_err();
+        assert!(refusal.contains(expected) && refusal.len() < 250, "{refusal}");
+    }
+}
+
+#[cfg(feature = "extended-tools")]
+#[test]
+fn extended_arguments_reach_samurai_typed() {
+    use xtop_plugin_samurai::request::{GroupBy, Kill, Sort, Top};
+
+    let extension = xtop_extension_mcp::McpExtension::new().with_extended_tools();
+    let mut client = Client::with(&extension, Default::default());
+    let mut check = |action: &str, arguments, expected: Request| {
+        let params = client.params_for(&action.replace('.', "_"), arguments).unwrap();
+        assert_eq!(Request::parse(action, &params), Ok(expected));
+    };
+    let filter = Some("a,sort=cpu");
+    check(
+        actions::PROCESSES_TOP,
+        json!({"sort": " IO", "groupBy": "Cgroup", "filter": filter}),
+        Request::ProcessesTop(Top {
+            count: 10,
+            sort: Sort::Io,
+            group_by: Some(GroupBy::Cgroup),
+            filter,
+        }),
+    );
+    let expect_name = Some("a,force=true");
+    for (given, force) in
+        [(json!(true), true), (json!("True"), true), (json!(false), false), (json!("0"), false)]
+    {
+        check(
+            actions::PROCESS_KILL,
+            json!({"pid": 7, "force": given, "expect_name": expect_name}),
+            Request::ProcessKill(Kill { pid: 7, force, expect_name }),
+        );
+    }
+    check(actions::NETWORK_PORTS, json!({"port": "80"}), Request::NetworkPorts(Some(80)));
+    check(actions::FILE_HOLDERS, json!({"path": "/a,b "}), Request::FileHolders(Some("/a,b ")));
+    check(actions::PROCESSES_TREE, json!({"pid": 0}), Request::ProcessesTree(None));
+
+    let refusal = client.params_for("process_kill", json!({"pid": 7, "force": "maybe"}));
+    assert_eq!(refusal.unwrap_err(), r#"force must be true or false, not "maybe""#);
+}
+
+/// Regex text that is thick with the characters that `params` gives a meaning.
+fn regex_text() -> impl Strategy<Value = String> {
+    let pieces = vec![",fields=", ",filter=", ",", "=", "fields", "\\", "[", "]", " ", "*", "(?x)"];
+    let piece = prop_oneof![
+        4 => prop::sample::select(pieces).prop_map(str::to_owned),
+        1 => any::<char>().prop_map(String::from),
+    ];
+    prop::collection::vec(piece, 1..8).prop_map(|pieces| pieces.concat())
+}
+
+fn same_regex(left: &str, right: &str) -> bool {
+    regex_syntax::parse(left).ok() == regex_syntax::parse(right).ok()
+}
+
+proptest! {
+    #![proptest_config(config("proptest-regressions/arguments.txt"))]
+
+    #[test]
+    fn any_regex_survives_the_params_syntax(regex in regex_text(), count in 1..=1000_usize) {
+        let mut client = Client::new();
+        let search = json!({"pattern": regex, "fields": "cwd,user"});
+        let params = client.params_for("processes_search", search).unwrap();
+        let Ok(Request::ProcessesSearch { pattern, fields }) =
+            Request::parse(actions::PROCESSES_SEARCH, &params) else { panic!("{params}") };
+        prop_assert!(same_regex(pattern, &regex), "{pattern}");
+        prop_assert_eq!(fields, [Field::Cwd, Field::User]);
+
+        let params = client.params_for("processes_top", json!({"count": count, "filter": regex})).unwrap();
+        let Ok(Request::ProcessesTop(top)) = Request::parse(actions::PROCESSES_TOP, &params)
+            else { panic!("{params}") };
+        prop_assert!(same_regex(top.filter.unwrap(), &regex), "{params}");
+        prop_assert_eq!(top.count, count);
+    }
+}
