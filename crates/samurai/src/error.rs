@@ -19,3 +19,10 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Error {
+    /// The answer for a pid that names no process.
+    pub fn no_process(pid: crate::Pid) -> Self {
+        Self::Failed(format!("no process has pid {pid}; it may have exited, or be a thread's id"))
+    }
+}

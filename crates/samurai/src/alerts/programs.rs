@@ -1,0 +1,91 @@
+//! What the rules know about particular programs and folders.
+
+use crate::patterns::listed;
+
+pub(super) const MALWARE: &str = "xmrig xmr-stak kinsing kdevtmpfsi minerd cpuminer ccminer \
+    cgminer bfgminer ethminer nbminer lolminer nanominer phoenixminer teamredminer srbminer t-rex \
+    sysrv sysrv-hello kthreaddi kthreaddk kerberods khugepageds watchbog sustes perfctl \
+    networkservice dbused";
+
+/// Names that malware borrows.
+pub(super) const SYSTEM_PROGRAMS: &str = "sshd systemd systemd-journald systemd-logind \
+    systemd-networkd systemd-resolved systemd-udevd cron crond atd rsyslogd syslogd dbus-daemon \
+    agetty auditd polkitd acpid irqbalance NetworkManager launchd svchost lsass csrss winlogon";
+/// Programs that run under many names.
+pub(super) const MULTI_CALL: &str = "busybox toybox systemd systemd-executor udevadm";
+pub(super) const KERNEL_THREADS: &str = "kworker kthreadd ksoftirqd kswapd kcompactd khugepaged \
+    kdevtmpfs kauditd ksmd kblockd khungtaskd rcu_sched rcu_preempt rcu_gp";
+
+pub(super) const USUAL_SETUID: &str = "sudo sudo-rs su doas pkexec passwd chsh chfn newgrp gpasswd \
+    mount umount mount.nfs mount.cifs ntfs-3g fusermount fusermount3 ping ping6 crontab at login \
+    unix_chkpwd ssh-keysign Xorg Xorg.wrap newuidmap newgidmap bwrap firejail snap-confine \
+    chrome-sandbox chrome_sandbox dbus-daemon-launch-helper polkit-agent-helper-1 exim4 top ps \
+    mtr-packet traceroute slock VirtualBoxVM VBoxHeadless vmware-vmx";
+
+pub(super) const SHELLS: &str =
+    "sh bash dash zsh ksh ash fish csh tcsh busybox powershell pwsh cmd";
+pub(super) const INTERPRETERS: &str = "python perl ruby php node lua";
+pub(super) const NETWORK_TOOLS: &str = "curl wget nc ncat netcat socat";
+/// Their arguments are text to look for or at, not something that they do.
+pub(super) const TEXT_TOOLS: &str = "grep egrep rg ag ack pgrep pkill find fd vi vim nvim nano emacs \
+    code less man cat tail git echo xtop";
+
+pub(super) const BROWSERS: &str = "chrome chromium chromium-browser firefox firefox-bin firefox-esr \
+    msedge brave opera vivaldi-bin safari";
+/// Helpers that live outside a browser's own folder.
+pub(super) const BROWSER_HELPERS: &str = "cat bwrap xdg-open xdg-settings xdg-mime gio \
+    keepassxc-proxy plasma-browser-integration-host gnome-browser-connector-host";
+
+pub(super) const MANY_THREADS: &str = "java dotnet mono beam.smp mysqld mariadbd mongod clickhouse \
+    clickhouse-server dockerd containerd kubelet qemu-system-x86_64 qemu-kvm sqlservr ceph-osd \
+    envoy varnishd cache-main idea";
+pub(super) const MANY_DESCRIPTORS: &str = "nginx haproxy apache2 httpd caddy traefik squid postgres \
+    pgbouncer redis-server valkey-server memcached node systemd dbus-broker prometheus etcd code";
+
+/// Where the system's daemons are installed.
+pub(super) const SERVICE_FOLDERS: [&str; 9] = [
+    "/usr/sbin/",
+    "/usr/local/sbin/",
+    "/usr/lib",
+    "/sbin/",
+    "/lib",
+    "/snap/",
+    "/nix/store/",
+    "/System/",
+    r"C:\Windows\",
+];
+/// Where other packaged programs are.
+pub(super) const PACKAGE_FOLDERS: [&str; 4] = ["/usr/", "/bin/", "/opt/", "/gnu/store/"];
+pub(super) const SCRATCH_FOLDERS: [&str; 7] = [
+    "/tmp/",
+    "/var/tmp/",
+    "/dev/shm/",
+    "/run/shm/",
+    "/run/lock/",
+    "/private/tmp/",
+    "/private/var/tmp/",
+];
+/// Parts of the paths from which build tools and self-mounting applications run.
+pub(super) const TOOL_FOLDERS: [&str; 16] = [
+    "/go-build",
+    "/.mount_",
+    "/_MEI",
+    "/appimage_extracted_",
+    "/cargo-install",
+    "/target/debug/",
+    "/target/release/",
+    "/build/",
+    "/pip-",
+    "/pytest-of-",
+    "/node_modules/",
+    "/.venv/",
+    "/venv/",
+    "/nix-build-",
+    "/_bazel_",
+    "/.tox/",
+];
+
+/// Like `listed`, but `python3.12` is `python`.
+pub(super) fn listed_without_version(list: &str, name: &str) -> bool {
+    listed(list, name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.'))
+}

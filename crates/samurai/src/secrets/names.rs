@@ -1,0 +1,94 @@
+//! Which names of flags, variables and keys say "secret".
+
+use crate::patterns::listed;
+
+/// These say secret wherever they stand in a name.
+const STEMS: [&str; 17] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "passwort",
+    "secret",
+    "token",
+    "credential",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "authkey",
+    "masterauth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "sessionid",
+];
+/// These say secret as a name's last word.
+const LAST_WORDS: &str = "pass pw pwd psk jwt otp totp pat creds pin";
+/// These often do, but as often name a file or a mode.
+const AMBIGUOUS_LAST_WORDS: &str = "key keys auth sig signature salt";
+/// A last word that makes the value something about the secret, not the secret.
+const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var name type mode url \
+    uri endpoint length size ttl timeout expiry lifetime limit count budget store provider helper \
+    command cmd prompt policy method format jar domain encryption port host server";
+/// A first word that makes a flag a switch or a quantity.
+const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num";
+/// Words that only look like a stem or a last word.
+const INNOCENT_WORDS: &str = "bypass compass askpass tokenizer tokenize tokenizers cookiecutter \
+    secretary monkey hotkey hotkeys keys sortkey";
+const PLAIN_VALUES: &str = "true false yes no none null on off auto basic trust md5";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Secrecy {
+    Certain,
+    Ambiguous,
+}
+
+impl Secrecy {
+    pub(super) fn of(name: &str) -> Option<Self> {
+        let mut words = words(name);
+        words.retain(|word| !listed(INNOCENT_WORDS, word));
+        let (first, last) = (words.first()?, words.last()?);
+        let whole = words.concat();
+        let secrecy = if STEMS.iter().any(|stem| whole.contains(stem)) || last.ends_with("pass") {
+            Self::Certain
+        } else if listed(LAST_WORDS, last) {
+            // The shell's own PWD is a folder.
+            if name == "PWD" { Self::Ambiguous } else { Self::Certain }
+        } else if listed(AMBIGUOUS_LAST_WORDS, last) || last.ends_with("key") {
+            Self::Ambiguous
+        } else {
+            return None;
+        };
+        let describes = listed(DESCRIBING_WORDS, last) || last.ends_with("file");
+        (!describes && !listed(SWITCH_WORDS, first)).then_some(secrecy)
+    }
+
+    pub(super) fn hides(self, value: &str) -> bool {
+        let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
+            && !value.contains(['+', '='])
+            || [".pem", ".key", ".crt", ".json"].iter().any(|end| value.ends_with(end));
+        let is_column = value.len() <= 4 && value.starts_with(|first: char| first.is_ascii_digit());
+        self == Self::Certain || !(is_path || is_column || listed(PLAIN_VALUES, value))
+    }
+}
+
+/// `--dbPassword2` and `DB_PASSWORD` are both `db`, `password`.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut after_lowercase) = (String::new(), false);
+    for character in name.chars() {
+        if after_lowercase && character.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        after_lowercase = character.is_ascii_lowercase();
+        spaced.push(if character.is_ascii_alphabetic() {
+            character.to_ascii_lowercase()
+        } else {
+            ' '
+        });
+    }
+    spaced.split_ascii_whitespace().map(str::to_owned).collect()
+}
+
+pub(super) fn is_name_char(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.' | '[' | ']')
+}
