@@ -1,0 +1,115 @@
+//! A one-request MCP client, so that `xtop call` meets the same checks as an assistant.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value, json};
+use xtop_extension_api::ExtensionContext;
+use xtop_extension_mcp::{Connection, McpExtension};
+use xtop_headless::Kernel;
+
+use super::Outcome;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: InputSchema,
+}
+
+#[derive(Deserialize)]
+pub struct InputSchema {
+    pub properties: Map<String, Value>,
+    #[serde(default)]
+    pub required: Vec<String>,
+}
+
+pub struct Answer {
+    pub json: String,
+    pub notes: Option<String>,
+}
+
+pub fn list(extension: &McpExtension, kernel: &mut Kernel) -> Outcome<Vec<Tool>> {
+    #[derive(Deserialize)]
+    struct ToolList {
+        tools: Vec<Tool>,
+    }
+
+    Ok(request::<ToolList>(extension, kernel, "tools/list", ())?.tools)
+}
+
+pub fn call(
+    extension: &McpExtension,
+    kernel: &mut Kernel,
+    name: &str,
+    arguments: &[(String, String)],
+) -> Outcome<Answer> {
+    #[derive(Serialize)]
+    struct Call<'a> {
+        name: &'a str,
+        #[serde(serialize_with = "with_repeats")]
+        arguments: &'a [(String, String)],
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct CallResult {
+        content: Vec<Content>,
+        is_error: bool,
+    }
+    #[derive(Deserialize)]
+    struct Content {
+        text: String,
+    }
+
+    let result: CallResult = request(extension, kernel, "tools/call", Call { name, arguments })?;
+    let mut texts = result.content.into_iter().map(|content| content.text);
+    let first = texts.next().unwrap_or_default();
+    if result.is_error {
+        Err(first.into())
+    } else {
+        Ok(Answer { json: first, notes: texts.next() })
+    }
+}
+
+/// A map would hide a key that is given twice, which the server must see to refuse.
+fn with_repeats<S: Serializer>(
+    pairs: &[(String, String)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
+}
+
+fn request<T: DeserializeOwned>(
+    extension: &McpExtension,
+    kernel: &mut Kernel,
+    method: &str,
+    params: impl Serialize,
+) -> Outcome<T> {
+    #[derive(Serialize)]
+    struct Params<P> {
+        #[serde(flatten)]
+        params: P,
+        _meta: Value,
+    }
+    #[derive(Deserialize)]
+    struct Reply<T> {
+        result: Option<T>,
+        #[serde(default)]
+        error: Refusal,
+    }
+    #[derive(Default, Deserialize)]
+    struct Refusal {
+        message: String,
+    }
+
+    let _meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let params = serde_json::to_string(&Params { params, _meta })?;
+    let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#);
+    let connection = Connection::Uninitialized(extension.session());
+    let (_, reply) = connection.handle_line(line.as_bytes(), &mut ExtensionContext::new(kernel));
+    let reply: Reply<T> = serde_json::from_str(&reply.unwrap_or_default())?;
+    reply.result.ok_or_else(|| reply.error.message.into())
+}

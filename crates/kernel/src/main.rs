@@ -1,0 +1,56 @@
+//! The `xtop` command.
+
+#[cfg(feature = "mcp-extension")]
+mod cli;
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A headless xtop: shows this machine to an AI assistant over MCP, or to you.
+#[derive(Parser)]
+#[command(name = "xtop", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[cfg(feature = "mcp-extension")]
+    #[command(flatten)]
+    Extension(cli::Command),
+    /// The proxy through which the kernel asks a FUSE filesystem for its size.
+    #[cfg(target_os = "linux")]
+    #[command(hide = true, name = xtop_headless::STATFS_COMMAND)]
+    Statfs { mount_point: std::path::PathBuf },
+}
+
+fn main() -> ExitCode {
+    let result: Result<(), Box<dyn Error>> = match Arguments::parse().command {
+        #[cfg(feature = "mcp-extension")]
+        Command::Extension(command) => command.run(),
+        #[cfg(target_os = "linux")]
+        Command::Statfs { mount_point } => {
+            write!(io::stdout(), "{}", xtop_headless::statfs_report(&mount_point))
+                .map_err(Box::from)
+        }
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has what it wanted, as in `xtop tools | head`.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "xtop: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
