@@ -1,0 +1,69 @@
+//! The other processes on the machine. They end with the pid namespace.
+#![expect(clippy::zombie_processes)]
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::net::TcpListener;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use crate::own_exe;
+
+const WAKERS: usize = 8;
+/// How many short-lived processes are alive at a time.
+const CHURN_ALIVE: usize = 10;
+
+pub const HELD_FILE: &str = "/etc/passwd";
+
+/// Starts about `count` processes, and returns the pid of one that sleeps.
+pub fn gather(count: usize) -> u32 {
+    let roles = ["spinner", "churner"].into_iter().chain(["waker"; WAKERS]);
+    roles.for_each(cast);
+    let sleepers = (0..count - 2 - WAKERS - CHURN_ALIVE).map(|index| {
+        Command::new("sleep").args(["100000", &index.to_string()]).spawn().expect("a process").id()
+    });
+    let last = sleepers.max().unwrap();
+    sleep(Duration::from_secs(2));
+    last
+}
+
+pub fn cast(role: &str) {
+    Command::new(own_exe()).args(["play", role]).spawn().expect("a process");
+}
+
+pub fn play(role: &str) -> ! {
+    match role {
+        "spinner" => loop {
+            std::hint::spin_loop();
+        },
+        "waker" => loop {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_micros(200) {}
+            sleep(Duration::from_millis(50));
+        },
+        "churner" => churn(Duration::from_millis(20), CHURN_ALIVE),
+        "heavy-churner" => churn(Duration::from_millis(5), 400),
+        "hoarder" => {
+            let hold =
+                |_| (TcpListener::bind("0.0.0.0:0").unwrap(), File::open(HELD_FILE).unwrap());
+            let _held: Vec<_> = (0..500).map(hold).collect();
+            loop {
+                std::thread::park();
+            }
+        }
+        _ => panic!("no role {role}"),
+    }
+}
+
+fn churn(pause: Duration, alive: usize) -> ! {
+    let mut children = VecDeque::new();
+    loop {
+        children.push_back(Command::new("sleep").arg("1000").spawn().expect("a process"));
+        if children.len() > alive {
+            let mut oldest = children.pop_front().unwrap();
+            oldest.kill().and_then(|()| oldest.wait()).unwrap();
+        }
+        sleep(pause);
+    }
+}

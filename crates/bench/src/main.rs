@@ -1,0 +1,72 @@
+//! Times `xtop` beside the baseline, in namespaces of its own. `docs/performance.md` has the method.
+
+mod crowd;
+mod ratios;
+mod scale;
+mod server;
+mod soak;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+const MANIFEST_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let number = |text: &str| text.parse().expect("a number");
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => isolated(&[&["ratios", "500"], &["ratios", "5000"]]),
+        ["scale"] => isolated(&[&["scale", "5000"], &["scale", "20000"]]),
+        ["soak", minutes] => isolated(&[&["soak", minutes]]),
+        ["inside", "ratios", processes] => ratios::run(number(processes)),
+        ["inside", "scale", processes] => scale::run(number(processes)),
+        ["inside", "soak", minutes] => soak::run(number(minutes)),
+        ["play", role] => crowd::play(role),
+        _ => {
+            eprintln!("usage: xtop-bench [scale | soak MINUTES]");
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// In a pid namespace the process count is exact, and the crowd ends when the run does.
+fn isolated(runs: &[&[&str]]) {
+    for manifest in ["Cargo.toml", "../../Cargo.toml"] {
+        succeed(
+            Command::new(env!("CARGO"))
+                .args(["build", "--release", "--manifest-path", manifest])
+                .current_dir(MANIFEST_DIR),
+        );
+    }
+    for run in runs {
+        let namespaces = ["--map-root-user", "-pfn", "--kill-child", "--mount-proc"];
+        succeed(Command::new("unshare").args(namespaces).arg(own_exe()).arg("inside").args(*run));
+    }
+}
+
+fn succeed(command: &mut Command) {
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
+}
+
+fn own_exe() -> PathBuf {
+    std::env::current_exe().expect("the benchmark's own path")
+}
+
+fn xtop() -> Command {
+    Command::new(format!("{MANIFEST_DIR}/../../target/release/xtop"))
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+/// In milliseconds.
+fn median(times: impl IntoIterator<Item = Duration>) -> f64 {
+    let mut times: Vec<_> = times.into_iter().collect();
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1e3
+}
