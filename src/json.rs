@@ -1,5 +1,6 @@
 //! Shallow views of JSON text. No tree is built, so numbers keep every digit and depth costs no stack.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
@@ -36,10 +37,19 @@ pub(crate) fn read_object<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option
     (shape(value) == Shape::Object).then(|| read(value))?
 }
 
-/// How deep arrays and objects nest.
-pub(crate) fn depth(value: &RawValue) -> usize {
+/// A string, borrowed unless it has escapes.
+pub(crate) fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    let inside = value.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inside.contains('\\') { read(value) } else { Some(inside.into()) }
+}
+
+/// Whether arrays and objects nest more than `limit` deep.
+pub(crate) fn nests_deeper(json: &str, limit: usize) -> bool {
+    if json.len() <= limit {
+        return false;
+    }
     let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
-    let mut bytes = value.get().bytes();
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
             b'\\' => drop(bytes.next()),
@@ -53,7 +63,7 @@ pub(crate) fn depth(value: &RawValue) -> usize {
             _ => {}
         }
     }
-    deepest
+    deepest > limit
 }
 
 /// An object's members in order, with the repeated names that a map would hide.

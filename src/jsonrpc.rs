@@ -1,5 +1,7 @@
 //! JSON-RPC 2.0 as MCP narrows it: lines in, replies out.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -13,8 +15,6 @@ pub const MAX_BATCH_LENGTH: usize = 100;
 /// The deepest nesting of arrays and objects in one request.
 pub const MAX_NESTING: usize = 64;
 
-/// A request's `params`, if it has any.
-pub type Params<'a> = Option<&'a RawValue>;
 /// A request's `result` as JSON, or its `error`.
 pub type Outcome = Result<Box<RawValue>, RpcError>;
 
@@ -28,8 +28,8 @@ pub(crate) enum Line<'a> {
 pub(crate) enum Message<'a> {
     Request {
         id: Id<'a>,
-        method: String,
-        params: Params<'a>,
+        method: Cow<'a, str>,
+        params: Option<&'a RawValue>,
     },
     /// A notification or a response. We send no requests and cannot cancel, so none matters.
     Unanswered,
@@ -54,6 +54,13 @@ impl<'a> Line<'a> {
         if line.trim_ascii().is_empty() {
             return Self::Blank;
         }
+        // The usual line is read in one pass. Any other is read again, to say what is wrong with it.
+        if let Ok(text) = str::from_utf8(line)
+            && text.starts_with('{')
+            && let Ok(envelope) = serde_json::from_str(text)
+        {
+            return Self::Single(Message::open(envelope, text));
+        }
         match serde_json::from_slice::<&RawValue>(line) {
             Ok(value) if json::shape(value) == Shape::Array => Self::batch(value),
             Ok(value) => Self::Single(Message::parse(value)),
@@ -77,24 +84,21 @@ impl<'a> Line<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Envelope<'a> {
-    #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    #[serde(default, deserialize_with = "even_if_null")]
     id: Option<&'a RawValue>,
-    #[serde(borrow)]
     method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Params<'a>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    params: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "even_if_null")]
     result: Option<&'a RawValue>,
-    #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct IdAlone<'a> {
-    #[serde(borrow)]
     id: &'a RawValue,
 }
 
@@ -104,24 +108,28 @@ fn even_if_null<'de, D: Deserializer<'de>>(member: D) -> Result<Option<&'de RawV
 
 impl<'a> Message<'a> {
     fn parse(value: &'a RawValue) -> Self {
-        let Some(envelope) = json::read_object::<Envelope>(value) else {
-            let id = json::read_object(value).and_then(|IdAlone { id }| Id::new(id));
-            return Self::invalid(id, "a message must be an object that names no member twice");
-        };
+        if let Some(envelope) = json::read_object(value) {
+            return Self::open(envelope, value.get());
+        }
+        let id = json::read_object(value).and_then(|IdAlone { id }| Id::new(id));
+        Self::invalid(id, "a message must be an object that names no member twice")
+    }
+
+    fn open(envelope: Envelope<'a>, text: &str) -> Self {
         if envelope.method.is_none() && envelope.result.or(envelope.error).is_some() {
             return Self::Unanswered;
         }
         let id = envelope.id.and_then(Id::new);
-        if envelope.jsonrpc.and_then(json::read::<String>).is_none_or(|version| version != "2.0") {
+        if envelope.jsonrpc.and_then(json::string).is_none_or(|version| version != "2.0") {
             return Self::invalid(id, r#"jsonrpc must be "2.0""#);
         }
-        let Some(method) = envelope.method.and_then(json::read) else {
+        let Some(method) = envelope.method.and_then(json::string) else {
             return Self::invalid(id, "method must be a string");
         };
         match id {
             None if envelope.id.is_none() => Self::Unanswered,
             None => Self::invalid(None, "id must be a string or an integer"),
-            Some(_) if json::depth(value) > MAX_NESTING => {
+            Some(_) if json::nests_deeper(text, MAX_NESTING) => {
                 Self::invalid(id, format!("a request may nest at most {MAX_NESTING} deep"))
             }
             Some(id) => Self::Request { id, method, params: envelope.params },
@@ -145,15 +153,6 @@ impl<'a> Id<'a> {
             || text.parse::<f64>().is_ok_and(|number| number.fract() == 0.0);
         legal.then_some(Self(value))
     }
-}
-
-/// Reads `params` into a struct, taking their absence as `{}`.
-pub(crate) fn read_params<'a, T: Deserialize<'a> + Default>(
-    params: Params<'a>,
-) -> Result<T, RpcError> {
-    params.map_or(Some(T::default()), json::read_object).ok_or_else(|| {
-        Code::InvalidParams.because("params must be an object that names no member twice")
-    })
 }
 
 pub(crate) fn result(result: &impl Serialize) -> Outcome {

@@ -42,6 +42,7 @@ mod extension;
 mod json;
 mod jsonrpc;
 mod negotiation;
+mod params;
 mod results;
 mod revision;
 mod session;
@@ -50,7 +51,8 @@ mod tools;
 
 pub use error::RpcError;
 pub use extension::McpExtension;
-pub use jsonrpc::{MAX_BATCH_LENGTH, MAX_LINE_BYTES, MAX_NESTING, Outcome, Params};
+pub use jsonrpc::{MAX_BATCH_LENGTH, MAX_LINE_BYTES, MAX_NESTING, Outcome};
+pub use params::Params;
 pub use session::{Closed, Connection, Ready, Session, Uninitialized};
 pub use stdio::run_mcp_server;
 pub use tools::{MAX_LIST_BYTES, MAX_OUTPUT_BYTES, TOOL_ACTIONS, action_for_tool, tool_name};

@@ -5,23 +5,12 @@ use serde_json::value::RawValue;
 
 use crate::error::{Code, RpcError};
 use crate::json::{self, Shape};
-use crate::jsonrpc::{Params, read_params};
+use crate::params::Params;
 use crate::revision::Revision;
 
 /// Proof of a negotiation. Only this module can make one, and `Ready` cannot exist without it.
 #[derive(Debug)]
 pub(crate) struct Agreement(&'static Revision);
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct InitializeParams<'a> {
-    #[serde(borrow)]
-    protocol_version: Option<&'a RawValue>,
-    #[serde(borrow)]
-    capabilities: Option<&'a RawValue>,
-    #[serde(borrow)]
-    client_info: Option<&'a RawValue>,
-}
 
 /// What a 2026-07-28 request says about itself.
 #[derive(Default, Deserialize)]
@@ -32,16 +21,10 @@ pub(crate) struct RequestMeta<'a> {
     capabilities: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct WithMeta<'a> {
-    #[serde(borrow, rename = "_meta")]
-    meta: Option<&'a RawValue>,
-}
-
 impl Agreement {
     /// An unknown version gets a counter-offer, not an error (`basic/lifecycle`).
     pub(crate) fn by_handshake(params: Params) -> Result<Self, RpcError> {
-        let params: InitializeParams = read_params(params)?;
+        let params = params.fields()?;
         for (name, member) in
             [("capabilities", params.capabilities), ("clientInfo", params.client_info)]
         {
@@ -82,7 +65,7 @@ impl Agreement {
 impl<'a> RequestMeta<'a> {
     /// `None` unless a required key is there: older clients use `_meta` too, for `progressToken`.
     pub(crate) fn of(params: Params<'a>) -> Option<Self> {
-        let WithMeta { meta } = json::read_object(params?)?;
+        let meta = params.fields().ok()?.meta;
         json::read_object(meta?).filter(|meta: &Self| meta.version.or(meta.capabilities).is_some())
     }
 }

@@ -1,5 +1,7 @@
 //! MCP's result objects, each cut to what the revision defines.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -76,7 +78,7 @@ pub(crate) fn tool_output(revision: &Revision, output: &Output) -> Outcome {
     struct CallResult<'a> {
         content: Vec<Content<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        structured_content: Option<Box<RawValue>>,
+        structured_content: Option<Cow<'a, RawValue>>,
         is_error: bool,
     }
     #[derive(Serialize)]

@@ -4,6 +4,7 @@ use xtop_extension_api::{ExtensionContext, ExtensionError};
 
 use super::Connection;
 use crate::jsonrpc::{Id, Line, Message, response};
+use crate::params::Params;
 use crate::revision::Revision;
 
 impl Connection {
@@ -52,6 +53,7 @@ impl Connection {
     ) -> (Self, Option<String>) {
         match (self, message) {
             (connection, Message::Request { id, method, params }) => {
+                let params = params.map(Params::new).unwrap_or_default();
                 let (outcome, next) = connection.handle_request(&method, params, ctx);
                 (next, outcome.map(|outcome| response(Some(id), &outcome)))
             }

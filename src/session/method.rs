@@ -1,9 +1,10 @@
 //! The methods, and the answers that need no session.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::error::{Code, RpcError, quoted};
-use crate::jsonrpc::{self, Outcome, Params};
+use crate::jsonrpc::{self, Outcome};
+use crate::params::Params;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Method {
@@ -28,11 +29,11 @@ impl Method {
     }
 }
 
-#[derive(Default, Deserialize, Serialize)]
-pub(super) struct Empty {}
-
 pub(super) fn handle_ping(params: Params) -> Outcome {
-    jsonrpc::result(&jsonrpc::read_params::<Empty>(params)?)
+    #[derive(Serialize)]
+    struct Pong {}
+
+    params.fields().and_then(|_| jsonrpc::result(&Pong {}))
 }
 
 pub(super) fn not_initialized() -> RpcError {

@@ -13,8 +13,9 @@ pub use ready::Ready;
 pub use uninitialized::Uninitialized;
 
 use crate::error::Code;
-use crate::jsonrpc::{Outcome, Params};
+use crate::jsonrpc::Outcome;
 use crate::negotiation::{Agreement, RequestMeta};
+use crate::params::Params;
 use crate::tools::Toolset;
 use method::{Method, already_initialized, handle_ping, not_found, not_initialized};
 

@@ -1,13 +1,12 @@
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use xtop_extension_api::{ExtensionContext, ExtensionError};
 use xtop_plugin_samurai::PLUGIN_ID;
 
 use super::{Session, Settings};
 use crate::error::Code;
 use crate::json::{self, Members};
-use crate::jsonrpc::{Outcome, Params, read_params};
+use crate::jsonrpc::Outcome;
 use crate::negotiation::Agreement;
+use crate::params::{Fields, Params};
 use crate::results;
 use crate::revision::Revision;
 use crate::tools::Output;
@@ -16,20 +15,6 @@ use crate::tools::Output;
 #[derive(Debug)]
 pub struct Ready {
     agreement: Agreement,
-}
-
-#[derive(Default, Deserialize)]
-struct ListParams<'a> {
-    #[serde(borrow)]
-    cursor: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-struct CallParams<'a> {
-    #[serde(borrow)]
-    name: Option<&'a RawValue>,
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
 }
 
 impl Session<Ready> {
@@ -44,7 +29,7 @@ impl Session<Ready> {
 
     /// Lists the tools, all on one page.
     pub fn handle_tools_list(&self, params: Params) -> Outcome {
-        if read_params::<ListParams>(params)?.cursor.is_some() {
+        if params.fields()?.cursor.is_some() {
             return Err(Code::InvalidParams.because("unknown cursor: the list has only one page"));
         }
         results::tool_list(self.revision(), self.settings.toolset)
@@ -52,9 +37,9 @@ impl Session<Ready> {
 
     /// Checks a call and, only if it passes, asks the host for one tick and one action.
     pub fn handle_tools_call(&self, params: Params, ctx: &mut ExtensionContext) -> Outcome {
-        let CallParams { name, arguments } = read_params(params)?;
-        let name: String = name
-            .and_then(json::read)
+        let Fields { name, arguments, .. } = params.fields()?;
+        let name = name
+            .and_then(json::string)
             .ok_or_else(|| Code::InvalidParams.because("params.name must be a tool's name"))?;
         let arguments = arguments
             .map_or(Some(Members::default()), json::read)
@@ -62,13 +47,17 @@ impl Session<Ready> {
         let toolset = self.settings.toolset;
         let tool = toolset.find(&name).map_err(|reason| Code::InvalidParams.because(reason))?;
 
+        let answer;
         let output = match tool.check(toolset, arguments) {
             Err(reason) if self.revision().argument_errors_in_result => Output::failure(&reason),
             Err(reason) => return Err(Code::InvalidParams.because(reason)),
             Ok(call) => {
                 ctx.tick();
                 match ctx.execute_plugin(PLUGIN_ID, tool.action, &call.params) {
-                    Ok(answer) => Output::from_plugin(answer, call.notes),
+                    Ok(text) => {
+                        answer = text;
+                        Output::from_plugin(&answer, call.notes)
+                    }
                     Err(ExtensionError::Recoverable(reason) | ExtensionError::Unknown(reason)) => {
                         Output::failure(&reason)
                     }

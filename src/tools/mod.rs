@@ -71,7 +71,9 @@ impl Toolset {
     }
 
     pub(crate) fn find(self, name: &str) -> Result<&'static Tool, String> {
-        let named = |tool: &&Tool| name_chars(tool.action).eq(name.chars());
+        let named = |tool: &&Tool| {
+            tool.action.len() == name.len() && name_chars(tool.action).eq(name.chars())
+        };
         self.tools().find(named).ok_or_else(|| {
             let names: Vec<_> = self.tools().map(|tool| tool_name(tool.action)).collect();
             let mode = if self.read_only { "read-only server" } else { "server" };

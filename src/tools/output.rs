@@ -1,5 +1,7 @@
 //! What a tool says: the plugin's answer, bounded, or the reason why there is none.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -17,15 +19,15 @@ const MAX_FAILURE_CHARS: usize = 2000;
 /// A list has no key for remarks, so samurai puts them after its JSON. No JSON contains this.
 const NOTE_MARKER: &str = "\nnote: ";
 
-pub(crate) struct Output {
-    body: Body,
+pub(crate) struct Output<'a> {
+    body: Body<'a>,
     notes: Vec<String>,
 }
 
-enum Body {
-    Json(Box<RawValue>),
+enum Body<'a> {
+    Json(Cow<'a, RawValue>),
     /// Another kernel's plugin may answer in prose.
-    Prose(String),
+    Prose(&'a str),
     Failure(String),
 }
 
@@ -46,21 +48,21 @@ enum Answer<'a> {
     Prose { text: &'a str },
 }
 
-impl Output {
+impl<'a> Output<'a> {
     pub(crate) fn failure(reason: &str) -> Self {
         Self { body: Body::Failure(shortened(reason, MAX_FAILURE_CHARS)), notes: Vec::new() }
     }
 
-    pub(crate) fn from_plugin(answer: String, mut notes: Vec<String>) -> Self {
+    pub(crate) fn from_plugin(answer: &'a str, mut notes: Vec<String>) -> Self {
         let mut parts = answer.split(NOTE_MARKER);
         let text = parts.next().unwrap_or_default();
         notes.extend(parts.take(10).map(|note| shortened(note, MAX_FAILURE_CHARS)));
 
         let body = match serde_json::from_str::<&RawValue>(text) {
-            Ok(value) if json::depth(value) <= MAX_NESTING => {
+            Ok(value) if !json::nests_deeper(text, MAX_NESTING) => {
                 Body::Json(on_one_line(without_excess_rows(value, &mut notes)))
             }
-            _ => Body::Prose(text.to_owned()),
+            _ => Body::Prose(text),
         };
         let output = Self { body, notes };
         match output.text().len() {
@@ -78,7 +80,8 @@ impl Output {
     pub(crate) fn text(&self) -> &str {
         match &self.body {
             Body::Json(value) => value.get(),
-            Body::Prose(text) | Body::Failure(text) => text,
+            Body::Prose(text) => text,
+            Body::Failure(reason) => reason,
         }
     }
 
@@ -87,27 +90,27 @@ impl Output {
     }
 
     /// Always an object, and with the notes, because a client may show only this half.
-    pub(crate) fn structured(&self) -> Option<Box<RawValue>> {
+    pub(crate) fn structured(&self) -> Option<Cow<'_, RawValue>> {
         let answer = match &self.body {
             Body::Failure(_) => return None,
             Body::Prose(text) => Answer::Prose { text },
             Body::Json(value) => match json::shape(value) {
                 Shape::Array => Answer::List { items: value },
-                Shape::Object if self.notes.is_empty() => return Some(value.clone()),
+                Shape::Object if self.notes.is_empty() => return Some(Cow::Borrowed(value)),
                 _ => json::read::<Members>(value)
                     .filter(|members| members.0.iter().all(|(name, _)| name != "notes"))
                     .map_or(Answer::Other { value }, Answer::Object),
             },
         };
-        to_raw_value(&Structured { answer, notes: &self.notes }).ok()
+        to_raw_value(&Structured { answer, notes: &self.notes }).ok().map(Cow::Owned)
     }
 }
 
-fn without_excess_rows(value: &RawValue, notes: &mut Vec<String>) -> Box<RawValue> {
+fn without_excess_rows<'a>(value: &'a RawValue, notes: &mut Vec<String>) -> Cow<'a, RawValue> {
     if value.get().len() <= MAX_LIST_BYTES {
-        return value.to_owned();
+        return Cow::Borrowed(value);
     }
-    let Some(mut rows) = json::read::<Vec<&RawValue>>(value) else { return value.to_owned() };
+    let Some(mut rows) = json::read::<Vec<&RawValue>>(value) else { return Cow::Borrowed(value) };
     let (total, mut size) = (rows.len(), "[".len());
     rows.retain(|row| {
         size += row.get().len() + ",".len();
@@ -116,15 +119,15 @@ fn without_excess_rows(value: &RawValue, notes: &mut Vec<String>) -> Box<RawValu
     if rows.len() < total {
         notes.push(format!("List cut to its first {} of {total} rows, to fit 16 KB.", rows.len()));
     }
-    to_raw_value(&rows).unwrap_or_default()
+    Cow::Owned(to_raw_value(&rows).unwrap_or_default())
 }
 
 /// Pretty-printed JSON would break the framing. In JSON, a line break can only be spacing.
-fn on_one_line(value: Box<RawValue>) -> Box<RawValue> {
+fn on_one_line(value: Cow<'_, RawValue>) -> Cow<'_, RawValue> {
     if !value.get().contains('\n') && !value.get().contains('\r') {
         return value;
     }
-    RawValue::from_string(value.get().replace(['\n', '\r'], "")).unwrap_or_default()
+    Cow::Owned(RawValue::from_string(value.get().replace(['\n', '\r'], "")).unwrap_or_default())
 }
 
 fn as_map<S: Serializer>(members: &Members, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,9 +1,9 @@
 use xtop_extension_api::ExtensionContext;
-use xtop_extension_mcp::{Session, Uninitialized};
+use xtop_extension_mcp::{Params, Session, Uninitialized};
 
 fn serve(session: Session<Uninitialized>, ctx: &mut ExtensionContext) {
-    session.handle_tools_list(None);
-    session.handle_tools_call(None, ctx);
+    session.handle_tools_list(Params::default());
+    session.handle_tools_call(Params::default(), ctx);
 }
 
 fn main() {}

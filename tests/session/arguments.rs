@@ -32,6 +32,7 @@ fn refusals_name_the_argument_and_what_is_allowed() {
         ("threshold_set", json!({"cpu": 0.9, "mem": 9, "disk": 9}), "cpu must be a percentage"),
         ("config_set", json!({"theme": "a\nb"}), "theme must be one line of at most 64"),
         ("config_set", json!({"theme": "é".repeat(65)}), "theme must be one line of at most 64"),
+        ("processes_search", json!({"pattern": true}), "pattern must be a regex"),
         ("processes_search", json!({"pattern": ["a"]}), "pattern must be a regex"),
         ("processes_search", json!({"pattern": "a".repeat(1001)}), "at most 1000 characters"),
     ] {

@@ -102,6 +102,7 @@ fn request() -> impl Strategy<Value = Value> {
     };
     let request = prop_oneof![
         2 => version().prop_map(|version| client::initialize(version.as_str().unwrap())),
+        1 => any_value().prop_map(|version| client::request("initialize", json!({"protocolVersion": version}))),
         4 => bare(&["ping", "tools/list", "server/discover"]),
         1 => bare(&["resources/list", "Ping", "", "notifications/initialized"]),
         8 => tool_call(),

@@ -97,6 +97,8 @@ fn eighteen_flat_tools_fit_ten_kilobytes_at_every_revision() {
     }
     let tools = listed(&extension);
     assert_eq!(tools.len(), 18);
+    let promises_a_wait = |kill: &Value| kill["description"].as_str().unwrap().contains("2 s");
+    assert!(promises_a_wait(&tools[4]) && !promises_a_wait(&listed(&McpExtension::new())[4]));
     assert!(tools[12..].iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
     for property in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object()) {
         for schema in property.values() {

@@ -120,6 +120,19 @@ fn a_line_near_or_over_the_limit_gets_one_reply_and_spares_the_next() {
 }
 
 #[test]
+fn a_long_line_is_refused_before_its_end_arrives() {
+    let input = vec![b'x'; MAX_LINE_BYTES + 3];
+    let pieces = Pieces {
+        bytes: &input,
+        sizes: Vec::new().into_iter(),
+        failure: Some(ErrorKind::BrokenPipe),
+    };
+    let mut output = Sink::endless();
+    assert!(serve(&McpExtension::new(), pieces, &mut output, &mut MockHost::default()).is_ok());
+    assert_eq!(replies(&output)[0]["error"]["code"], -32600);
+}
+
+#[test]
 fn a_fatal_host_error_is_answered_and_returned_even_if_the_client_has_left() {
     let input = format!("{}\n{}\n", stateless(call("config_get", json!({}))), ping());
     for (mut output, reply_count) in

@@ -52,6 +52,14 @@ pub fn play(role: &str) -> ! {
                 std::thread::park();
             }
         }
+        "bare-loop" => {
+            let requests = std::io::stdin()
+                .lines()
+                .map_while(Result::ok)
+                .filter(|line| line.contains(r#""id""#));
+            requests.for_each(|_| println!(r#"{{"jsonrpc":"2.0","id":1,"result":{{}}}}"#));
+            std::process::exit(0)
+        }
         _ => panic!("no role {role}"),
     }
 }

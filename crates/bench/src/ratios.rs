@@ -43,6 +43,13 @@ pub fn run(processes: usize) {
     compare("Pipelined `threshold_get`", "µs", 1e3, |side| {
         vec![servers[side].pipelined("threshold_get", 5000)]
     });
+    let mut bare_loop = Server::bare_loop();
+    compare("The same, with a bare loop in place of xtop", "µs", 1e3, |side| {
+        vec![
+            if side == 0 { &mut bare_loop } else { &mut servers[1] }
+                .pipelined("threshold_get", 5000),
+        ]
+    });
     compare("Start to `tools/list`", "ms", 1.0, |side| {
         let mut started = Vec::new();
         (0..3).map(|_| timed(|| started.push([Server::xtop, Server::baseline][side]()))).collect()

@@ -53,8 +53,8 @@ pub fn run(processes: usize) {
             |(program, rest)| {
                 let run = || {
                     quiet(Command::new(program).args(rest.split_whitespace()))
-                            .status()
-                            .expect(program);
+                        .status()
+                        .expect(program);
                 };
                 format!("`{usual}` | {:.0} ms", median((0..3).map(|_| timed(run))))
             },

@@ -24,6 +24,11 @@ impl Server {
         Self::start(&mut Command::new(own_exe().with_file_name("baseline")))
     }
 
+    /// Answers each line with a constant: what the pipes alone cost.
+    pub fn bare_loop() -> Self {
+        Self::start(Command::new(own_exe()).args(["play", "bare-loop"]))
+    }
+
     /// Returns once the server has listed its tools.
     fn start(command: &mut Command) -> Self {
         let mut child =

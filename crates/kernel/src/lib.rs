@@ -1,5 +1,8 @@
 //! A headless xtop kernel: it hosts samurai on this machine's real data, and has no screen.
 
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod cross_check;
 mod host;
 #[cfg(target_os = "linux")]
 mod linux;

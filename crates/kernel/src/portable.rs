@@ -197,7 +197,7 @@ impl Machine for Portable {
         let interfaces = self.networks.iter().map(|(name, data)| {
             let rate = self.rate(data.received(), data.transmitted());
             Interface {
-                name: Text::new(name),
+                name: Text::new(name.as_encoded_bytes()),
                 rx_bytes_per_sec: Some(rate.read_bytes_per_sec),
                 tx_bytes_per_sec: Some(rate.write_bytes_per_sec),
             }

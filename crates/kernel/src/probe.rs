@@ -84,7 +84,9 @@ impl Prober {
         stuck.retain(|subject| Some(discriminant(subject)) == kind);
         waiting.retain(|(_, (subject, _))| !stuck.contains(subject));
         let mut spare_workers = MAX_STUCK.saturating_sub(stuck.len());
-        if waiting.is_empty() || spare_workers == 0 {
+        // Past the deadline a small batch still gets one `STALL`, so that an answer has its rows.
+        let is_too_late = waiting.len() > READS_PER_WORKER && Instant::now() >= self.deadline;
+        if waiting.is_empty() || spare_workers == 0 || is_too_late {
             return results;
         }
 

@@ -52,7 +52,7 @@ impl<M: Machine> Samurai<M> {
         let answer =
             Request::parse(action, params).and_then(|request| self.answer(request, &mut notes));
         notes.append(&mut self.machine.take_notes());
-        if answer != Err(Error::UnknownAction) {
+        if !matches!(answer, Err(Error::UnknownAction)) {
             self.last_action =
                 Some((action.into(), answer.as_ref().map(drop).map_err(Error::clone)));
         }

@@ -16,7 +16,9 @@ pub(super) struct Entry {
     pub(super) process: Process,
     clock: CpuClock,
     /// Of [`Parts::SELF_MADE`], those that may have changed since they were read.
-    pub(super) stale: Parts,
+    stale: Parts,
+    /// The clock at which the program was read.
+    program_as_of: Option<u64>,
     pub(super) presence: Presence,
     work: Work,
     work_at: Duration,
@@ -52,6 +54,7 @@ impl Entry {
             process,
             clock,
             stale: Parts::SELF_MADE,
+            program_as_of: None,
             presence: Presence::Unread,
             work,
             work_at,
@@ -72,10 +75,26 @@ impl Entry {
         (self.work.cpu_ns, self.work_at) = (cpu_ns, now);
     }
 
+    /// Has every part read again, if it is wanted.
+    pub(super) fn doubt(&mut self) {
+        self.stale = Parts::SELF_MADE;
+    }
+
+    /// Has the program read again, even if the process does not run.
+    pub(super) fn doubt_program(&mut self) {
+        self.stale |= Parts::PROGRAM;
+        self.program_as_of = None;
+    }
+
     /// What has to be read for `wanted` to be current, if anything.
     pub(super) fn order(&self, wanted: Parts) -> Option<Order> {
-        let parts = wanted - (Parts::SELF_MADE - self.stale);
-        let order = Order { pid: self.process.pid, clock: self.clock, parts, careful: false };
+        let mut parts = wanted - (Parts::SELF_MADE - self.stale);
+        // `stat` has the resident size too, but only roughly. That will do for a first sight.
+        if parts.intersects(Parts::STAT | Parts::PROGRAM) && self.presence == Presence::Present {
+            parts |= Parts::MEMORY;
+        }
+        let Self { clock, program_as_of, .. } = *self;
+        let order = Order { pid: self.process.pid, clock, parts, program_as_of, careful: false };
         (!parts.is_empty() && self.presence != Presence::Gone).then_some(order)
     }
 
@@ -91,6 +110,12 @@ impl Entry {
             (self.work.cpu_ns, self.work_at) = (survey.cpu_ns, survey.at);
             self.stale -= parts;
         }
+        if survey.program_stands {
+            self.stale -= Parts::PROGRAM;
+        } else if parts.contains(Parts::PROGRAM) {
+            // A running process can go on changing while its clock reads the same.
+            self.program_as_of = Some(survey.cpu_ns).filter(|_| self.process.state != State::Run);
+        }
         if parts.contains(Parts::IO) {
             self.work.io = survey.io;
         }
@@ -105,7 +130,7 @@ impl Entry {
                 };
                 process.descriptors = survey.descriptors;
             }
-            if parts.contains(Parts::STAT) {
+            if parts.contains(Parts::STAT) && !survey.program_stands {
                 identity.name = read.name;
             }
             if parts.contains(Parts::PATHS) {

@@ -100,7 +100,7 @@ fn uses_of(proc: &Proc, pid: Pid, target: Option<&Target>) -> Result<Vec<FileUse
             matching(target, &proc.link(&link).unwrap_or_default(), || Inode::at(proc, &link)),
         );
     }
-    let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
+    let maps = proc.rows(format!("{pid}/maps"));
     let mut mappings: Vec<_> =
         maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect();
     mappings.dedup_by_key(|mapping| mapping.id);

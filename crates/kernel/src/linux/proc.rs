@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::fs::File;
+use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -56,6 +58,15 @@ impl Proc {
     /// A whole [`record`](Self::record) as text. An absolute `path` leads outside `/proc`.
     pub(super) fn text(&self, path: impl Arg) -> Result<String, Errno> {
         self.record(path, usize::MAX).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A file that the kernel writes a page of rows at a time.
+    pub(super) fn rows(&self, path: impl Arg) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(8 << 10);
+        // `take` keeps `File` from asking for a size that these files do not have.
+        let read =
+            self.file(path).map(|file| File::from(file).take(u64::MAX).read_to_end(&mut bytes));
+        if matches!(read, Ok(Ok(_))) { bytes } else { Vec::new() }
     }
 
     pub(super) fn link(&self, path: impl Arg) -> Result<Vec<u8>, Errno> {

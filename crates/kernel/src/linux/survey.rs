@@ -56,6 +56,8 @@ pub(super) struct Order {
     pub(super) pid: Pid,
     pub(super) clock: CpuClock,
     pub(super) parts: Parts,
+    /// The clock at which the program was read, if the process may not have run since.
+    pub(super) program_as_of: Option<u64>,
     /// Whether to keep away from the process's memory, because an earlier read got stuck there.
     pub(super) careful: bool,
 }
@@ -71,6 +73,8 @@ pub(super) enum Failure {
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) parts: Parts,
+    /// Whether the program turned out not to need reading.
+    pub(super) program_stands: bool,
     pub(super) at: Duration,
     pub(super) cpu_ns: u64,
     pub(super) memory: Option<u64>,
@@ -117,6 +121,13 @@ impl Order {
             let basics = Basics::new(&stat);
             if stat.comm.len() >= SHORT_NAME_BYTES && !basics.kernel_thread {
                 survey.parts |= Parts::PROGRAM;
+            }
+            if self.program_as_of.is_some()
+                && basics.state != State::Run
+                && self.clock.read() == self.program_as_of
+            {
+                survey.parts -= Parts::PROGRAM;
+                survey.program_stands = true;
             }
             survey.parts |= Parts::STAT;
             survey.memory = Some(stat.rss.saturating_mul(procfs::page_size()));

@@ -67,7 +67,7 @@ impl Counters for Usage {
             words_after(&stat, "cpu").take(8).filter_map(|it| it.parse().ok()).collect();
         let (all_ticks, idle_and_iowait) =
             (ticks.iter().sum::<u64>(), ticks.iter().skip(3).take(2).sum::<u64>());
-        let devices = std::fs::read("/proc/net/dev").unwrap_or_default();
+        let devices = access.proc.rows("net/dev");
         let interface = |line: &str| {
             let (name, counters) = line.split_once(':')?;
             Some((name.trim().to_owned(), [column(counters, 0)?, column(counters, 8)?]))
@@ -100,7 +100,7 @@ impl Counters for Stalls {
             words_after(&access.proc.text(file).ok()?, "some")
                 .find_map(|it| it.strip_prefix("total=")?.parse().ok())
         };
-        let vmstat = std::fs::read_to_string("/proc/vmstat").unwrap_or_default();
+        let vmstat = String::from_utf8(access.proc.rows("vmstat")).unwrap_or_default();
         Self {
             micros: ["pressure/cpu", "pressure/memory", "pressure/io"].map(stalled),
             swapped_pages: field(&vmstat, "pswpin").zip(field(&vmstat, "pswpout")),

@@ -102,18 +102,26 @@ impl Table {
         by_identity: bool,
     ) -> Result<(), Error> {
         let is_scan = matches!(self.progress, Progress::Stale);
+        let tick = last_tick();
+        // These come first because they are slow: a tick that passes meanwhile spares `settle`.
+        self.survey(access, 0..self.entries.len(), |_| wanted - Parts::SELF_MADE);
         if is_scan {
-            self.progress =
-                Progress::Scanned { tick: last_tick(), runnable: runnable_tasks(access) };
+            self.progress = match last_tick() == tick {
+                true => Progress::Scanned { tick, runnable: runnable_tasks(access) },
+                false => Progress::Settled,
+            };
             let candidates = self.census.candidates(&access.proc, self.entries.len())?;
             self.check_clocks();
             self.admit(&candidates);
             access.note_hidepid();
         }
-        self.survey(access, 0..self.entries.len(), wanted);
-        if by_identity && self.settle() {
+        let missing = |entry: &Entry| {
+            if entry.presence == Presence::Unread { wanted } else { wanted & Parts::SELF_MADE }
+        };
+        self.survey(access, 0..self.entries.len(), missing);
+        if by_identity && self.settle(access) {
             self.check_clocks();
-            self.survey(access, 0..self.entries.len(), wanted & Parts::SELF_MADE);
+            self.survey(access, 0..self.entries.len(), missing);
         }
         if is_scan {
             self.follow_adoptions(access);
@@ -128,9 +136,9 @@ impl Table {
         self.admit(&pids);
         let indices: Vec<_> = pids.iter().filter_map(|&pid| self.index_of(pid)).collect();
         if matches!(self.progress, Progress::Stale) {
-            indices.iter().for_each(|&index| self.entries[index].stale = Parts::SELF_MADE);
+            indices.iter().for_each(|&index| self.entries[index].doubt());
         }
-        self.survey(access, indices, wanted);
+        self.survey(access, indices, |_| wanted);
     }
 
     fn check_clocks(&mut self) {
@@ -160,8 +168,9 @@ impl Table {
     }
 
     /// A process that woke and called `exec` within the last scheduler tick can still have its old
-    /// clock. If some running task is unaccounted for, this waits for the tick and says so.
-    fn settle(&mut self) -> bool {
+    /// clock. If some running task is unaccounted for, this waits for it to stop or for the tick,
+    /// and says that the clocks need another look.
+    fn settle(&mut self, access: &Access) -> bool {
         let Progress::Scanned { runnable, tick } =
             std::mem::replace(&mut self.progress, Progress::Settled)
         else {
@@ -171,13 +180,14 @@ impl Table {
         let others = self
             .processes()
             .filter(|process| process.state == State::Run && process.pid != own_pid);
-        if runnable <= others.count() + 1 {
+        let accounted = others.count() + 1;
+        if runnable <= accounted {
             return false;
         }
         let tick_length =
             Duration::try_from(clock_getres(ClockId::MonotonicCoarse)).unwrap_or_default();
-        while last_tick() == tick {
-            std::thread::sleep(tick_length / 16);
+        while last_tick() == tick && runnable_tasks(access) > accounted {
+            std::thread::sleep(tick_length / 64);
         }
         true
     }
@@ -197,8 +207,8 @@ impl Table {
                 })
             })
             .collect();
-        orphans.iter().for_each(|&index| self.entries[index].stale |= Parts::STAT);
-        self.survey(access, orphans, Parts::STAT);
+        orphans.iter().for_each(|&index| self.entries[index].doubt());
+        self.survey(access, orphans, |_| Parts::STAT);
     }
 
     /// Reads what is missing of `wanted`, and then drops the processes that are gone.
@@ -206,9 +216,10 @@ impl Table {
         &mut self,
         access: &mut Access,
         indices: impl IntoIterator<Item = usize>,
-        wanted: Parts,
+        wanted: impl Fn(&Entry) -> Parts,
     ) {
-        let order = |index: usize| Some((index, self.entries[index].order(wanted)?));
+        let order =
+            |index: usize| Some((index, self.entries[index].order(wanted(&self.entries[index]))?));
         let orders: Vec<_> = indices.into_iter().filter_map(order).collect();
         let mut unanswered = 0;
         for batch in orders.chunks(SURVEYS_PER_BATCH) {
@@ -218,7 +229,7 @@ impl Table {
             for (index, order) in self.survey_batch(access, &stuck, Subject::ProcessBasics) {
                 self.entries[index].forget(order.parts);
             }
-            stuck.iter().for_each(|&(index, _)| self.entries[index].stale |= Parts::PROGRAM);
+            stuck.iter().for_each(|&(index, _)| self.entries[index].doubt_program());
         }
         access.note_gaps(unanswered);
         self.drop_absent();

@@ -139,16 +139,14 @@ pub(crate) fn heaviest<'a>(
 }
 
 fn rows(machine: &mut impl Machine, pids: &[Pid], sort: Sort) -> Result<Vec<Row>, Error> {
-    // Reading again what the rows were ranked by could leave them out of order.
-    let mut details = vec![Detail::Program, Detail::Paths, Detail::Memory];
-    details.retain(|detail| *detail != sort.detail());
-    machine.read(Scope::Only(pids), &details)?;
+    machine.read(Scope::Only(pids), &[Detail::Program, Detail::Paths, Detail::Memory])?;
     let cmd_bytes = (LIST_CMD_BYTES / pids.len().max(1)).max(MIN_CMD_BYTES);
     let row = |process: &Process| Row {
         io: process.io.filter(|_| sort == Sort::Io),
         ..Row::new(machine, process, cmd_bytes)
     };
-    Ok(pids.iter().filter_map(|&pid| machine.process(pid)).map(row).collect())
+    let shown = pids.iter().filter_map(|&pid| machine.process(pid));
+    Ok(heaviest(shown, pids.len(), |process| sort.weight(process)).into_iter().map(row).collect())
 }
 
 impl Row {

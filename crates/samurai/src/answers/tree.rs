@@ -157,13 +157,21 @@ impl<'a> Forest<'a> {
             rows.map(branch).collect::<Vec<_>>()
         };
 
+        // The whole machine is more readable without the kernel's many idle threads.
+        let skips_idle = whole.processes > MAX_ROWS && roots.len() > 1;
+        let worth_a_row = |index: &usize| {
+            !(skips_idle && self.processes[*index].kernel_thread && totals[*index].cpu < 1.0)
+        };
         let mut waiting = BinaryHeap::from(branches(roots, &[]));
         let mut shown = Vec::new();
         while shown.len() < MAX_ROWS
             && let Some(branch) = waiting.pop()
         {
             let children = branch.members.iter().flat_map(|&index| &self.children[index]);
-            waiting.extend(branches(children.copied().collect(), &branch.position.0));
+            waiting.extend(branches(
+                children.copied().filter(worth_a_row).collect(),
+                &branch.position.0,
+            ));
             shown.push(branch);
         }
         let hidden =
