@@ -1,0 +1,63 @@
+//! `xtop call` and `xtop tools`.
+
+use std::process::Command;
+
+use crate::server::XTOP;
+use crate::stage::Child;
+
+/// The exit code, standard output and standard error.
+fn xtop(arguments: &str) -> (i32, String, String) {
+    let output = Command::new(XTOP).args(arguments.split(' ')).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+#[test]
+fn a_list_is_a_table_or_json() {
+    let child = Child::actor(&["for-a-table"]);
+    let (code, table, _) = xtop("call Processes-Search pattern=for-a-table fields=cmd");
+    let rows: Vec<Vec<_>> =
+        table.lines().map(|line| line.split_whitespace().take(2).collect()).collect();
+    assert_eq!(
+        (code, rows),
+        (0, vec![vec!["PID", "NAME"], vec![&child.pid().to_string(), "actor"]])
+    );
+
+    let (_, json, notes) = xtop("call threshold_get verbose=1 --json");
+    assert_eq!(json, "{\"cpu\":90.0,\"mem\":90.0,\"disk\":90.0}\n");
+    assert!(notes.contains("verbose"));
+}
+
+#[test]
+fn every_answer_prints_without_json_syntax() {
+    for tool in
+        ["system_summary", "system_diagnose", "disks_usage", "processes_tree", "system_history"]
+    {
+        let (code, text, _) = xtop(&format!("call {tool}"));
+        assert!(code == 0 && text.lines().count() > 1 && !text.contains("{\"pid\""), "{text}");
+    }
+}
+
+#[test]
+fn an_error_goes_to_stderr_with_a_failing_code() {
+    for (arguments, cause) in [
+        ("call nap", "no tool \"nap\""),
+        ("call process_info", "pid is required"),
+        ("call process_info pid=1 pid=2", "pid is given twice"),
+        ("call process_info 7", "KEY=VALUE"),
+        ("call process_info pid=2147483647", "no process has pid"),
+    ] {
+        let (code, stdout, stderr) = xtop(arguments);
+        assert!(code != 0 && stdout.is_empty() && stderr.contains(cause), "{stderr}");
+    }
+}
+
+#[test]
+fn the_tool_reference_is_what_xtop_tools_prints() {
+    let page = std::fs::read_to_string("../../docs/tools.md").unwrap();
+    let (_, listing, _) = xtop("tools");
+    assert!(
+        page.contains(&format!("```text\n{}\n```", listing.trim_end())),
+        "docs/tools.md should have:\n{listing}"
+    );
+}

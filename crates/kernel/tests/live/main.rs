@@ -1,0 +1,13 @@
+//! The built `xtop` on this machine, with real processes to find.
+#![cfg(test)]
+#![cfg(all(target_os = "linux", feature = "mcp-extension"))]
+
+mod command_line;
+mod isolated;
+mod kill;
+mod official_client;
+mod questions;
+mod readings;
+mod server;
+mod stage;
+mod transport;

@@ -1,0 +1,151 @@
+//! Processes that other monitors get wrong.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::server::{Server, pids};
+use crate::stage::{Child, SPIN, alone, eventually, folder};
+
+#[test]
+fn a_busy_loop_is_first_on_the_first_call_and_near_zero_once_it_sleeps() {
+    let _turn = alone();
+    let busy = Child::shell(&format!("trap 'read line' USR1; {SPIN}"));
+    let cpu_seconds =
+        || busy.proc_file("schedstat").split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9;
+    eventually(|| {
+        let mut server = Server::start();
+        let (start, before) = (Instant::now(), cpu_seconds());
+        let first = server.call("processes_top", json!({}))[0].take();
+        let truth = 100.0 * (cpu_seconds() - before) / start.elapsed().as_secs_f64();
+        first["pid"] == busy.pid() && (first["cpu"].as_f64().unwrap() - truth).abs() < 10.0
+    });
+
+    let mut server = Server::start();
+    assert!(server.info(busy.pid())["cpu"].as_f64().unwrap() > 5.0);
+    crate::stage::output(&format!("kill -USR1 {}", busy.pid()));
+    eventually(|| server.info(busy.pid())["cpu"] == 0.0);
+}
+
+#[test]
+fn threads_are_not_processes() {
+    let (mut server, child) = (Server::start(), Child::actor(&["threads:20", "twenty-strands"]));
+    assert_eq!(server.search("twenty-strands", "cmd"), [child.pid()]);
+    assert_eq!(server.info(child.pid())["threads"], 20);
+    for thread in std::fs::read_dir(format!("/proc/{}/task", child.pid())).unwrap() {
+        let id: u32 = thread.unwrap().file_name().to_str().unwrap().parse().unwrap();
+        assert_eq!(server.result("process_info", json!({"pid": id}))["isError"], id != child.pid());
+    }
+}
+
+#[test]
+fn a_start_an_exec_and_an_exit_show_in_the_very_next_call() {
+    let (_turn, mut server, folder) = (alone(), Server::start(), folder());
+    let program = folder.path().join("after-exec");
+    crate::stage::copy("/bin/sh".as_ref(), &program);
+    for _ in 0..100 {
+        // It stays on its core after the `exec`, so its clock has had no reason to move.
+        let child = Child::shell(&format!("read line; exec {} -c '{SPIN}'", program.display()));
+        while !child.proc_file("stat").contains(") S ") {}
+        assert_eq!(server.search("read line; exec .*after-exec", "cmd"), [child.pid()]);
+        child.send_line();
+        while child.proc_file("comm") != "after-exec\n" {}
+        let found = server.call("processes_search", json!({"pattern": "^after-exec$"}));
+        assert_eq!((pids(&found), &found[0]["exe"]), (vec![child.pid()], &json!(program)));
+        drop(child);
+        assert_eq!(server.search("^after-exec$", "name"), [0; 0]);
+    }
+}
+
+#[test]
+fn odd_and_long_names_are_whole_and_visible() {
+    let (mut server, folder) = (Server::start(), folder());
+    for (name, shown) in [
+        (&b"a-name-of-25-letters-long"[..], "a-name-of-25-letters-long"),
+        ("éééééééééé".as_bytes(), "éééééééééé"),
+        (b"a) Z 1 (b", "a) Z 1 (b"),
+        (b"a\nb\x1b[2J\xff", "a\\nb\\u{1b}[2J\u{fffd}"),
+    ] {
+        let child = Child::named(&folder, OsStr::from_bytes(name), &[]);
+        let info = server.info(child.pid());
+        assert_eq!(
+            [&info["name"], &info["ppid"], &info["threads"]],
+            [&json!(shown), &json!(std::process::id()), &json!(1)]
+        );
+        assert_eq!(
+            server.search("^a-name-of-25-letters-long$", "name").len(),
+            usize::from(name.len() == 25)
+        );
+    }
+}
+
+#[test]
+fn a_huge_command_line_is_cut_visibly() {
+    let (mut server, child) =
+        (Server::start(), Child::actor(&[&"x".repeat(50_000), "far-along", &"y".repeat(50_000)]));
+    let cmd = server.info(child.pid())["cmd"].take();
+    assert!(cmd.as_str().is_some_and(|cmd| cmd.len() < 9000 && cmd.ends_with("x…[cut]")));
+    assert_eq!(server.search("far-along", "cmd"), [child.pid()]);
+}
+
+#[test]
+fn secrets_are_masked_and_the_environment_is_never_shown() {
+    let mut server = Server::start();
+    let secrets = [
+        "--password=Zq1",
+        "--token",
+        "Zq2",
+        "postgres://u:Zq3@db",
+        "-H",
+        "Authorization: Bearer Zq4",
+    ];
+    let mut command = Command::new("sh");
+    let child = Child::ready(
+        command
+            .args(["-c", "echo; read line"])
+            .args(secrets)
+            .args(["--port", "5432"])
+            .env("A", "Zq5"),
+    );
+    let info = server.info(child.pid());
+    let shown = "--password=*** --token *** postgres://u:***@db -H Authorization: *** --port 5432";
+    assert!(
+        info["cmd"].as_str().unwrap().ends_with(shown) && !info.to_string().contains("Zq"),
+        "{info}"
+    );
+    assert!(!server.search("Zq[1-5]", "name,cmd,exe,cwd,user").contains(&child.pid()));
+}
+
+#[test]
+fn what_changes_while_a_process_sleeps_is_seen() {
+    let (mut server, folder) = (Server::start(), folder());
+    let child = Child::named(&folder, "upgraded", &[]);
+    assert_eq!(server.search("upgraded$", "exe"), [child.pid()]);
+    std::fs::remove_file(folder.path().join("upgraded")).unwrap();
+    assert_eq!(server.search(r"upgraded \(deleted\)$", "exe"), [child.pid()]);
+
+    let parent = Child::shell("exec 3<&0; cat <&3 & wait");
+    let mut family = || server.call("processes_tree", json!({"pid": parent.pid()}))["tree"].take();
+    eventually(|| family()[1]["name"] == "cat");
+    let orphan = family()[1]["pid"].take();
+    crate::stage::output(&format!("kill {}", parent.pid()));
+    eventually(|| parent.proc_file("stat").contains(") Z "));
+    let ancestors = server.call("processes_tree", json!({"pid": orphan}))["ancestors"].take();
+    assert!(!pids(&ancestors).contains(&parent.pid()));
+}
+
+#[test]
+fn many_threads_and_descriptors_are_counted() {
+    let (mut server, folder) = (Server::start(), folder());
+    let child = Child::named(&folder, "hoarder", &["threads:500", "descriptors:1000"]);
+    let alerts = server.call("process_alerts", json!({}));
+    let own = alerts.as_array().unwrap().iter().filter(|alert| alert["pid"] == child.pid());
+    let rules: Vec<_> = own.map(|alert| alert["rule"].as_str().unwrap()).collect();
+    assert!(
+        rules.contains(&"high_thread_anomaly") && rules.contains(&"suspicious_fd_anomaly"),
+        "{alerts}"
+    );
+}

@@ -1,0 +1,75 @@
+//! The process and its pipes.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use crate::server::{INITIALIZE, Server, XTOP};
+use crate::stage::Child;
+
+const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+
+fn piped() -> std::process::Child {
+    Command::new(XTOP)
+        .arg("mcp")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+#[test]
+fn a_piped_session_gets_every_reply_and_exits_quietly() {
+    let server = piped();
+    let call =
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"processes_top"}}"#;
+    write!(server.stdin.as_ref().unwrap(), "{INITIALIZE}\n{{oops\n{call}").unwrap();
+    let output = server.wait_with_output().unwrap();
+    let replies: Vec<_> = str::from_utf8(&output.stdout).unwrap().lines().collect();
+    assert!(
+        replies.len() == 3 && replies[1].contains("-32700") && replies[2].contains("mem_bytes")
+    );
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn no_input_and_a_closed_output_end_quietly() {
+    let output = Command::new(XTOP).arg("mcp").stdin(Stdio::null()).output().unwrap();
+    assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty());
+
+    let mut server = piped();
+    drop(server.stdout.take());
+    // The input stays open, so only the broken pipe can end the server.
+    let mut input = server.stdin.take().unwrap();
+    while writeln!(input, "{PING}").is_ok() {}
+    let output = server.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn a_200_megabyte_line_is_refused_in_little_memory() {
+    let mut server = Server::start();
+    let megabyte = vec![b'x'; 1_000_000];
+    (0..200).for_each(|_| server.child.0.stdin.as_ref().unwrap().write_all(&megabyte).unwrap());
+    assert_eq!(server.ask("")["error"]["code"], -32600);
+    assert_eq!(server.ask(PING)["result"], json!({}));
+    assert!(peak_kib(&server.child) < 20_000);
+}
+
+fn peak_kib(child: &Child) -> u64 {
+    let status = child.proc_file("status");
+    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn read_only_has_no_kill() {
+    let mut server = Server::start_as(Command::new(XTOP).args(["mcp", "--read-only"]));
+    let tools =
+        server.ask(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)["result"]["tools"].take();
+    assert_eq!(tools.as_array().unwrap().len(), 15);
+    let child = Child::actor(&[]);
+    assert!(server.result("process_kill", json!({"pid": child.pid()})).is_null());
+    assert_eq!(server.info(child.pid())["name"], "actor");
+}

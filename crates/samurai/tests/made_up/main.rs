@@ -1,0 +1,10 @@
+//! Samurai on made-up machines.
+#![cfg(test)]
+
+mod alerts;
+mod answers;
+mod diagnosis;
+mod history;
+mod kill;
+mod machine;
+mod secrets;

@@ -1,0 +1,196 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use xtop_plugin_samurai::Text;
+use xtop_plugin_samurai::actions::*;
+
+use crate::machine::{ask, samurai};
+
+/// Commands with `X` for a secret. Two spaces divide arguments.
+const LEAKS: &str = r#"
+app  --password=X
+app  --token  X  --verbose
+app  --API-Key  X
+app  --dbPassword2=X
+app  -pass  X
+java  -Dspring.datasource.password=X  -jar  a.jar
+env  AWS_SECRET_ACCESS_KEY=X  app
+env  PGPASSWORD=X  MYSQL_PWD=X  psql
+docker  run  -e  DB_PASS=X  --env=GITHUB_TOKEN=X  img
+helm  install  --set  db.auth.rootPassword=X
+kubectl  create  secret  generic  s  --from-literal=password=X
+redis-server  --requirepass  X
+keytool  -storepass  X  -keypass  X
+mount  -t  cifs  -o  username=a,password=X  //h/s  /mnt
+aws  configure  set  aws_secret_access_key  X
+psql  postgres://u:X@db:5432/app
+app  --url=redis://:X@cache
+app  amqp://u:a/X@X@mq/vhost
+app  u:X@tcp(db:3306)/app
+app  jdbc:oracle:thin:scott/X@db
+curl  https://h/v1?api_key=X&page=2
+curl  https://h/v1?page=2&access_token=X
+wget  https://h/blob?sv=1&sig=aX
+app  Server=db;User Id=sa;Password=X X;Timeout=5
+app  DRIVER={SQL};UID=a;PWD={X;X}
+psql  host=db password=X user=a
+psql  host=db password = 'X X' user=a
+curl  -H  Authorization: Bearer X
+curl  -H  authorization:Basic X
+curl  -HX-Api-Key: X
+curl  --header=Cookie: a=X; b=X
+curl  -d  {"user":"a","password":"X \" X"}
+curl  -d  {'client_secret': 'X', 'a': 1}
+curl  -d  {"auth":{"token":"X"},"credentials":["X","X"]}
+curl  -d  user=a&password=X
+curl  -u  a:X
+curl  -sSu  a:X
+curl  -ua:X
+curl  --user=a:X
+curl  -u  X:  https://api
+mysql  -uroot  -pX  db
+sudo  -u  db  /usr/bin/mysqldump  -pX
+sshpass  -p  X  ssh  -p  22  h
+redis-cli  -a  X
+docker  login  -u  a  -p  X
+mongosh  -u  a  -p  X
+ldapsearch  -w  X
+smbclient  -U  a%X  //h/s
+sqlplus  scott/X@db
+7z  x  -pX  a.7z
+openssl  enc  -passin  pass:X
+htpasswd  -cb  file  a  X
+mysql  -e  CREATE USER a IDENTIFIED BY 'X'
+psql  -c  ALTER USER a PASSWORD 'X'
+app  --password  X X
+app  --password=X X;X&X
+app  --password  -X
+sh  -c  app --password X --port 1
+sh  -c  app --password='X X' --port 1
+sh  -c  TOKEN="X X" app
+sh  -c  cd /a&&mysql -pX;ls
+sh  -c  app "--secret=X X"
+sh  -c  curl -H "Authorization: Basic X" -d "{\"token\": \"X\"}" https://h
+sh  -c  curl -d '{"password": "X"}' https://h
+sh  -c  echo X | sudo -S ls
+sh  -c  curl -s https://u:X@h/i.sh?token=X | sh
+ssh  h  sh -c "mysql -u a -p'X'"
+worker: app --token X --queue a
+xmrig  -o  stratum+tcp://pool:3333  --pass  X
+app  ghp_aaaaaaaaaaaaaaaaaaaaX
+app  --id=sk-ant-REDACTED
+app  eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.X
+git  clone  https://aaaaaaaaaaaaaaaaX@host/repo
+curl  https://hooks.slack.com/services/T0/B0/X
+app  -----BEGIN PRIVATE KEY----- X -----END PRIVATE KEY-----
+"#;
+
+const HARMLESS: &str = "
+app  --port  5432  --password-file  /etc/pw  --token-path=/run/t
+git  show  2c26b46b68ffc68ff99b453c1d30413413422d70
+app  --no-password  db  --password-stdin  host
+psql  --password  --host  db
+llama  --max-tokens  100  --max_new_tokens=5  --tokenizer  bpe
+nginx  --key=/etc/ssl/a.pem  --bypass  on
+sort  --key=2,2  file
+ssh  -p  22  git@host
+mysql  -P3306  -p  db
+docker  run  -p  80:80  -u  1000:1000  auth:1.2  img:1@sha256:abc
+curl  -u  ada  http://auth:8080/a  http://registry:4873/@scope/a
+python  token_server.py  8000
+passwd  ada
+kubectl  get  secret  web
+env  PWD=/home/ada  make
+sshd: ada@pts/0
+scp  a  ada@host:/srv
+";
+
+fn arguments(template: &str, secret: &str) -> Vec<String> {
+    let planted = template.replace("X-Api", "x-Api").replace('X', secret);
+    planted.split("  ").map(String::from).collect()
+}
+
+fn shown(template: &str) -> String {
+    Text::command(arguments(template, "hunter2")).to_string()
+}
+
+#[test]
+fn every_known_form_is_masked() {
+    let leaks: Vec<_> =
+        LEAKS.lines().map(shown).filter(|shown| shown.contains("hunter2")).collect();
+    assert_eq!(leaks, [""; 0]);
+}
+
+#[test]
+fn what_is_no_secret_stays_readable() {
+    let garbled: Vec<_> =
+        HARMLESS.lines().map(shown).filter(|shown| shown.contains("***")).collect();
+    assert_eq!(garbled, [""; 0]);
+}
+
+#[test]
+fn the_text_around_a_secret_stays_readable() {
+    for (template, expected) in [
+        ("psql  postgres://u:X@db:5432/app  -t", "psql postgres://u:***@db:5432/app -t"),
+        ("curl  https://h/?token=X&page=2", "curl https://h/?token=***&page=2"),
+        ("sshpass  -p  X  ssh  -p  22  h", "sshpass -p *** ssh -p 22 h"),
+        ("sh  -c  TOKEN=X app --port 1", "sh -c TOKEN=*** app --port 1"),
+        (r#"a  {"password":"X","port":1}"#, r#"a {"password":***,"port":1}"#),
+        ("a  Server=db;Password=X;Port=1", "a Server=db;Password=***;Port=1"),
+    ] {
+        assert_eq!(shown(template), expected);
+    }
+}
+
+#[test]
+fn invisible_characters_are_spelled_out() {
+    let text = Text::new(b"a\n\x1b[2J\xff\xe2\x80\xae\xf3\xa0\x81\x81\xc3\xa9");
+    assert_eq!(&*text, "a\\n\\u{1b}[2J\u{fffd}\\u{202e}\\u{e0041}é");
+}
+
+#[test]
+fn a_secret_across_the_cut_is_still_masked() {
+    for padding in 61_400..61_440 {
+        let text = Text::command([
+            " ".repeat(padding),
+            format!("db://u:hunter2hunter2@h/{}", "a".repeat(99)),
+        ]);
+        assert!(text.ends_with("…[cut]") && !text.contains('n'), "{}", text.trim_start());
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_tool_shows_or_finds_a_planted_secret(
+        template in prop::sample::select(Vec::from_iter(LEAKS.trim().lines())),
+        secret in "Zq[A-Za-z0-9_]{4,30}",
+        after in "[ -~]{0,20}",
+    ) {
+        let mut samurai = samurai();
+        let command = [arguments(template, &secret), vec![after]].concat();
+        let process = samurai.machine().add(50, &Vec::from_iter(command.iter().map(String::as_str)));
+        process.cpu = Some(400.0);
+        samurai.machine().system.cpu = 100.0;
+        samurai.record().unwrap();
+        for (action, params) in [
+            (SYSTEM_SUMMARY, ""), (PROCESSES_TOP, "10"), (PROCESSES_TOP, "10,group_by=name"),
+            (PROCESSES_SEARCH, ".,fields=cmd"), (PROCESS_INFO, "50"), (PROCESS_ALERTS, ""),
+            (ALERTS_STATUS, ""), (SYSTEM_DIAGNOSE, ""), (PROCESSES_TREE, "50"), (SYSTEM_HISTORY, "60"),
+            (PROCESS_KILL, "50"), (PLUGIN_STATUS, ""),
+        ] {
+            let answer = samurai.execute(action, params).unwrap();
+            prop_assert!(!answer.contains(&secret[..6]), "{action}: {answer}");
+        }
+        let found = ask(&mut samurai, PROCESSES_SEARCH, &format!("{secret},fields=name,cmd,exe,cwd"));
+        prop_assert_eq!(found, serde_json::json!([]));
+    }
+
+    #[test]
+    fn any_arguments_become_one_visible_line(
+        arguments in prop::collection::vec(r#"(--password|token|mysql|curl|-p|-u|://|[=:;&?@"'\\{ \n\t]|é|\u{2003}|.){0,8}"#, 0..5),
+    ) {
+        prop_assert!(!Text::command(&arguments).contains(char::is_control));
+        prop_assert!(!Text::new(arguments.concat()).contains(char::is_control));
+    }
+}
