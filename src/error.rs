@@ -1,12 +1,14 @@
 //! Protocol errors. A tool that fails is not one: see `tools::output`.
 
+use std::fmt;
+
 use serde::{Serialize, Serializer};
 
 /// A JSON-RPC error object.
 #[derive(Debug, Serialize)]
 pub struct RpcError {
-    pub(crate) code: Code,
-    pub(crate) message: String,
+    code: Code,
+    message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<VersionMismatch>,
 }
@@ -36,14 +38,33 @@ impl Code {
 }
 
 impl RpcError {
-    pub(crate) fn unsupported_version(requested: String, supported: &'static str) -> Self {
+    /// Whether the host has failed for good. [`Connection`](crate::Connection) then closes.
+    pub fn is_fatal(&self) -> bool {
+        self.code == Code::InternalError
+    }
+
+    pub(crate) fn unsupported_version(requested: &str, supported: &'static str) -> Self {
         let error = Code::UnsupportedVersion.because(format!(
             "protocol version {} is not served per request; use {supported}, or initialize",
-            quoted(&requested)
+            quoted(requested)
         ));
-        Self { data: Some(VersionMismatch { requested, supported: [supported] }), ..error }
+        Self {
+            data: Some(VersionMismatch {
+                requested: shortened(requested, 60),
+                supported: [supported],
+            }),
+            ..error
+        }
     }
 }
+
+impl fmt::Display for RpcError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for RpcError {}
 
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

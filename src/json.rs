@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -66,6 +66,8 @@ pub(crate) fn nests_deeper(json: &str, limit: usize) -> bool {
     deepest > limit
 }
 
+pub(crate) const MAX_MEMBERS: usize = 100;
+
 /// An object's members in order, with the repeated names that a map would hide.
 #[derive(Default)]
 pub(crate) struct Members<'a>(pub(crate) Vec<(String, &'a RawValue)>);
@@ -80,11 +82,14 @@ impl<'de> Visitor<'de> for Members<'de> {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
+        write!(formatter, "an object of at most {MAX_MEMBERS} members")
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(member) = map.next_entry()? {
+            if self.0.len() == MAX_MEMBERS {
+                return Err(A::Error::invalid_length(MAX_MEMBERS, &self));
+            }
             self.0.push(member);
         }
         Ok(self)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -71,10 +72,12 @@ impl<'a> Line<'a> {
     }
 
     fn batch(array: &'a RawValue) -> Self {
-        let elements: Vec<&RawValue> = json::read(array).unwrap_or_default();
-        if !(1..=MAX_BATCH_LENGTH).contains(&elements.len()) {
+        // Counted first, which takes no memory.
+        let length = json::read::<Vec<IgnoredAny>>(array).unwrap_or_default().len();
+        if !(1..=MAX_BATCH_LENGTH).contains(&length) {
             return Self::refused(format!("a batch must have 1 to {MAX_BATCH_LENGTH} messages"));
         }
+        let elements: Vec<&RawValue> = json::read(array).unwrap_or_default();
         Self::Batch(elements.into_iter().map(Message::parse).collect())
     }
 
@@ -146,11 +149,16 @@ impl<'a> Id<'a> {
     pub(crate) const NULL: Self = Self(RawValue::NULL);
 
     fn new(value: &'a RawValue) -> Option<Self> {
-        let text = value.get();
-        // JSON Schema counts `1.0` as an integer; digits alone are one at any length.
-        let legal = json::shape(value) == Shape::String
-            || text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9'))
-            || text.parse::<f64>().is_ok_and(|number| number.fract() == 0.0);
+        // JSON Schema counts `1.0` and `1e3` as integers. Parsing would round, so this reads the text.
+        let is_whole = |number: &str| {
+            let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, ""));
+            let (_, fraction) = mantissa.split_once('.').unwrap_or_default();
+            fraction.bytes().all(|digit| digit == b'0') && !exponent.starts_with('-')
+        };
+        let legal = match json::shape(value) {
+            Shape::Number => is_whole(value.get()),
+            other => other == Shape::String,
+        };
         legal.then_some(Self(value))
     }
 }

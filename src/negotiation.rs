@@ -48,11 +48,12 @@ impl Agreement {
             .version
             .and_then(json::read)
             .ok_or_else(|| missing("protocolVersion, a string"))?;
+        // First, because another version may not need the same keys.
+        if version != Revision::PER_REQUEST.version {
+            return Err(RpcError::unsupported_version(&version, Revision::PER_REQUEST.version));
+        }
         if meta.capabilities.map(json::shape) != Some(Shape::Object) {
             return Err(missing("clientCapabilities, an object"));
-        }
-        if version != Revision::PER_REQUEST.version {
-            return Err(RpcError::unsupported_version(version, Revision::PER_REQUEST.version));
         }
         Ok(Self(Revision::PER_REQUEST))
     }

@@ -24,7 +24,7 @@ impl Connection {
                 self.handle_message(Message::invalid(None, reason), ctx)
             }
             Line::Malformed(error) => {
-                let fault = ExtensionError::Recoverable(error.message.clone());
+                let fault = ExtensionError::Recoverable(error.to_string());
                 let (next, reply) = self.handle_message(Message::Invalid { id: None, error }, ctx);
                 let survives = next.settings().survives_malformed_lines;
                 (if survives { next } else { next.close(Some(fault)) }, reply)

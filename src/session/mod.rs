@@ -12,7 +12,6 @@ pub use closed::Closed;
 pub use ready::Ready;
 pub use uninitialized::Uninitialized;
 
-use crate::error::Code;
 use crate::jsonrpc::Outcome;
 use crate::negotiation::{Agreement, RequestMeta};
 use crate::params::Params;
@@ -74,7 +73,9 @@ impl Connection {
                 Ok(session) => (session.introduction(), Ready(session)),
                 Err((session, refusal)) => (Err(refusal), Uninitialized(session)),
             },
-            (same @ Uninitialized(_), ToolsList | ToolsCall) => (Err(not_initialized()), same),
+            (same @ Uninitialized(_), ToolsList | ToolsCall) => {
+                (params.fields().and(Err(not_initialized())), same)
+            }
 
             (same @ Ready(_), Initialize) => (Err(already_initialized()), same),
             (Ready(session), ToolsList) => (session.handle_tools_list(params), Ready(session)),
@@ -84,8 +85,8 @@ impl Connection {
             (same, Discover | Unknown) => (Err(not_found(name)), same),
         };
         let next = match &outcome {
-            Err(error) if error.code == Code::InternalError => {
-                next.close(Some(ExtensionError::Fatal(error.message.clone())))
+            Err(error) if error.is_fatal() => {
+                next.close(Some(ExtensionError::Fatal(error.to_string())))
             }
             _ => next,
         };

@@ -3,7 +3,7 @@ use xtop_plugin_samurai::PLUGIN_ID;
 
 use super::{Session, Settings};
 use crate::error::Code;
-use crate::json::{self, Members};
+use crate::json::{self, MAX_MEMBERS, Members};
 use crate::jsonrpc::Outcome;
 use crate::negotiation::Agreement;
 use crate::params::{Fields, Params};
@@ -41,9 +41,12 @@ impl Session<Ready> {
         let name = name
             .and_then(json::string)
             .ok_or_else(|| Code::InvalidParams.because("params.name must be a tool's name"))?;
-        let arguments = arguments
-            .map_or(Some(Members::default()), json::read)
-            .ok_or_else(|| Code::InvalidParams.because("params.arguments must be an object"))?;
+        let arguments =
+            arguments.map_or(Some(Members::default()), json::read).ok_or_else(|| {
+                Code::InvalidParams.because(format!(
+                    "params.arguments must be an object of at most {MAX_MEMBERS} members"
+                ))
+            })?;
         let toolset = self.settings.toolset;
         let tool = toolset.find(&name).map_err(|reason| Code::InvalidParams.because(reason))?;
 

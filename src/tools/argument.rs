@@ -8,6 +8,10 @@ use crate::json::{self, Shape};
 
 const MAX_REGEX_CHARS: usize = 1000;
 const MAX_PATH_CHARS: usize = 4096;
+/// Room for the longest path with every character escaped.
+const MAX_VALUE_BYTES: usize = 50_000;
+/// From 1, so that a fraction such as 0.9 or a zero-filled value is not taken at its word.
+pub(super) const PERCENT: (u32, u32) = (1, 100);
 
 pub(super) struct Argument {
     pub(super) name: &'static str,
@@ -26,7 +30,6 @@ pub(super) enum Kind {
         min: u32,
         max: u32,
     },
-    /// From 1, so that a fraction such as 0.9 or a zero-filled value is not taken at its word.
     Percent,
     Flag,
     OneOf(&'static [&'static str]),
@@ -99,6 +102,7 @@ impl Argument {
 
 fn as_text(value: &RawValue, kind: Kind) -> Result<String, Unfit> {
     match (json::shape(value), kind) {
+        _ if value.get().len() > MAX_VALUE_BYTES => Err(Unfit),
         (Shape::Null, _) => Ok(String::new()),
         (Shape::String, _) => json::read(value).ok_or(Unfit),
         (Shape::Number, _) | (Shape::Boolean, Kind::Flag) => Ok(value.get().to_owned()),
@@ -118,7 +122,7 @@ impl Kind {
                 .map(|number| number.to_string()),
             Self::Percent => {
                 let digits = trimmed.strip_suffix('%').unwrap_or(trimmed).trim_end();
-                number(digits, 1, 100).map(|number| number.to_string())
+                number(digits, PERCENT.0, PERCENT.1).map(|number| number.to_string())
             }
             Self::Flag if trimmed.eq_ignore_ascii_case("false") => return Ok(None),
             Self::Flag => choice(&["true"], trimmed).map(str::to_owned),
@@ -165,7 +169,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Integer { min, max } => write!(out, "a whole number from {min} to {max}"),
-            Self::Percent => write!(out, "a percentage from 1 to 100"),
+            Self::Percent => write!(out, "a percentage from {} to {}", PERCENT.0, PERCENT.1),
             Self::Flag => write!(out, "true or false"),
             Self::OneOf(choices) => write!(out, "one of {}", choices.join(", ")),
             Self::SomeOf(choices) => write!(out, "comma-separated from {}", choices.join(", ")),

@@ -28,7 +28,10 @@ impl Tool {
         }
         let has_alternatives = self.arguments.iter().any(|each| each.need == Need::Alternative);
         if has_alternatives && parts.len() != 1 {
-            return Err(format!("give exactly one of {}", self.argument_names(toolset)));
+            return Err(format!(
+                "give exactly one of {}, not 0 or empty",
+                self.argument_names(toolset)
+            ));
         }
         Ok(Call { params: parts.join(","), notes })
     }

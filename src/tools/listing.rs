@@ -4,7 +4,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::argument::{Argument, Kind, Need};
+use super::argument::{Argument, Kind, Need, PERCENT};
 use super::{Effect, Tool, Toolset, tool_name};
 use crate::revision::Revision;
 
@@ -98,7 +98,7 @@ fn property(argument: &Argument) -> Property {
     let Argument { kind, description, need, .. } = *argument;
     let values = match kind {
         Kind::Integer { min, max } => Values::Integer { minimum: min, maximum: max },
-        Kind::Percent => Values::Number { minimum: 1, maximum: 100 },
+        Kind::Percent => Values::Number { minimum: PERCENT.0, maximum: PERCENT.1 },
         Kind::Flag => Values::Boolean,
         Kind::OneOf(choices) => Values::String { choices },
         Kind::SomeOf(_) | Kind::Text { .. } | Kind::Regex | Kind::Path => {

@@ -117,7 +117,11 @@ fn without_excess_rows<'a>(value: &'a RawValue, notes: &mut Vec<String>) -> Cow<
         size <= MAX_LIST_BYTES
     });
     if rows.len() < total {
-        notes.push(format!("List cut to its first {} of {total} rows, to fit 16 KB.", rows.len()));
+        notes.push(format!(
+            "List cut to its first {} of {total} rows, to fit {} KB.",
+            rows.len(),
+            MAX_LIST_BYTES / 1000
+        ));
     }
     Cow::Owned(to_raw_value(&rows).unwrap_or_default())
 }

@@ -24,7 +24,7 @@ pub(super) const CORE: &[Tool; 12] = &[
     )
     .extended(" Finds what uses CPU, eats memory or writes to disk.")
     .taking(&[
-        Argument::new("count", Kind::Integer { min: 1, max: 1000 }, "Rows")
+        Argument::new("count", Kind::Integer { min: 1, max: 1000 }, "Rows, as many as fit 16 KB")
             .need(Need::Default("10"))
             .positional(),
         Argument::new("sort", Kind::OneOf(&["cpu", "memory", "io"]), "Default cpu").extended(),

@@ -81,6 +81,26 @@ fn extended_arguments_reach_samurai_typed() {
     assert_eq!(refusal.unwrap_err(), r#"force must be true or false, not "maybe""#);
 }
 
+#[cfg(feature = "extended-tools")]
+#[test]
+fn samurai_takes_every_extreme_that_a_schema_allows() {
+    let extension = xtop_extension_mcp::McpExtension::new().with_extended_tools();
+    let mut client = Client::with(&extension, Default::default());
+    let list = crate::client::stateless(crate::client::request("tools/list", json!({})));
+    for tool in client.ask(list)["result"]["tools"].as_array().unwrap() {
+        let name = tool["name"].as_str().unwrap();
+        for end in ["minimum", "maximum"] {
+            let schemas = tool["inputSchema"]["properties"].as_object().unwrap().iter();
+            let value = |(key, schema): (&String, &serde_json::Value)| match &**key {
+                "pattern" => (key.clone(), json!("a")),
+                _ => (key.clone(), schema[end].clone()),
+            };
+            let params = client.params_for(name, schemas.map(value).collect()).unwrap();
+            assert!(Request::parse(&name.replace('_', "."), &params).is_ok(), "{name} {params}");
+        }
+    }
+}
+
 /// Regex text that is thick with the characters that `params` gives a meaning.
 fn regex_text() -> impl Strategy<Value = String> {
     let pieces = vec![",fields=", ",filter=", ",", "=", "fields", "\\", "[", "]", " ", "*", "(?x)"];

@@ -123,7 +123,7 @@ fn a_changing_tool_refuses_an_unknown_argument() {
 fn config_set_takes_exactly_one_value() {
     for arguments in [json!({}), json!({"theme": "x", "interval_ms": 500})] {
         let refusal = params("config_set", arguments).unwrap_err();
-        assert_eq!(refusal, "give exactly one of interval_ms, theme, layout");
+        assert_eq!(refusal, "give exactly one of interval_ms, theme, layout, not 0 or empty");
     }
 }
 

@@ -76,7 +76,7 @@ fn schemas_state_what_the_checks_enforce() {
     assert_eq!(tools[0]["inputSchema"], json!({"type": "object", "properties": {}}));
     assert_eq!(
         tools[1]["inputSchema"]["properties"]["count"],
-        json!({"type": "integer", "minimum": 1, "maximum": 1000, "description": "Rows; default 10"})
+        json!({"type": "integer", "minimum": 1, "maximum": 1000, "description": "Rows, as many as fit 16 KB; default 10"})
     );
     assert_eq!(tools[2]["inputSchema"]["required"], json!(["pattern"]));
     let fields = tools[2]["inputSchema"]["properties"]["fields"]["description"].as_str().unwrap();

@@ -69,6 +69,12 @@ fn member<'a>(object: &Object<'a>, key: &str) -> Option<&'a RawValue> {
     object.get(key).copied().filter(|value| value.get() != "null")
 }
 
+/// Without a negative exponent, and with only zeros after the point.
+fn is_integer(id: &str) -> bool {
+    let decimals = id.chars().skip_while(|&it| it != '.').skip(1).take_while(char::is_ascii_digit);
+    id.parse::<f64>().is_ok() && !id[1..].contains('-') && decimals.into_iter().all(|it| it == '0')
+}
+
 impl Model {
     pub fn step(&mut self, line: &[u8]) -> Step {
         let mut step = Step::default();
@@ -107,8 +113,7 @@ impl Model {
     fn message(&mut self, step: &mut Step, value: &RawValue) {
         let message = object(value).unwrap_or_default();
         let id = message.get("id").map(|id| id.get());
-        let legal_id = id
-            .filter(|id| id.starts_with('"') || id.parse::<f64>().is_ok_and(|id| id % 1.0 == 0.0));
+        let legal_id = id.filter(|id| id.starts_with('"') || is_integer(id));
         let is_response = member(&message, "method").is_none()
             && (message.contains_key("result") || member(&message, "error").is_some());
         let versioned = member(&message, "jsonrpc").and_then(string).as_deref() == Some("2.0");
@@ -143,10 +148,10 @@ impl Model {
         if version.is_some() || capabilities.is_some() || method == "server/discover" {
             let (expected, action) = match (version.and_then(string), capabilities.and_then(object))
             {
-                (None, _) | (_, None) => (Expected::Error(-32602), None),
                 (Some(version), _) if version != STATELESS_VERSION => {
                     (Expected::Error(-32022), None)
                 }
+                (None, _) | (_, None) => (Expected::Error(-32602), None),
                 _ if method == "server/discover" => {
                     (Expected::Introduction(STATELESS_VERSION), None)
                 }

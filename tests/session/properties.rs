@@ -108,15 +108,15 @@ fn check_host(events: &[Event], step: &Step) {
 }
 
 /// Only the handshake, a fatal host and a malformed line may move a session, and only forwards.
-fn check_transition(before: State, step: &Step, after: State) {
+fn check_transition(before: &str, step: &Step, after: &str) {
     let moved_by =
         |cause: fn(Expected) -> bool| step.replies.iter().any(|(_, reply)| cause(*reply));
     match (before, after) {
         _ if before == after => {}
-        (State::Uninitialized, State::Ready(_)) => {
+        ("Uninitialized", "Ready") => {
             assert!(moved_by(|reply| matches!(reply, Expected::Introduction(_))));
         }
-        (_, State::Closed) => {
+        (_, "Closed") => {
             assert!(moved_by(|reply| matches!(reply, Expected::Error(-32603 | -32700))))
         }
         _ => panic!("{before:?} became {after:?}"),
@@ -165,12 +165,12 @@ proptest! {
         let mut client = Client::with(&extension(keeps_serving), MockHost::new(script.clone()));
         let mut model = Model { state: State::Uninitialized, keeps_serving, script };
         for Line(line) in lines {
-            let before = model.state;
+            let before = client.state();
             let step = model.step(&line);
             check_replies(client.send(&line), &step);
             check_host(&std::mem::take(&mut client.host.events), &step);
             prop_assert_eq!(client.state(), state_name(model.state));
-            check_transition(before, &step, model.state);
+            check_transition(before, &step, client.state());
         }
     }
 

@@ -49,6 +49,25 @@ fn ids_are_echoed_to_the_letter() {
 }
 
 #[test]
+fn an_id_that_only_rounds_to_an_integer_is_refused() {
+    for id in ["1e-400", "9007199254740993.5"] {
+        let reply = Client::new().ask(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
+        assert_eq!((reply.get("id"), &reply["error"]["code"]), (None, &json!(-32600)));
+    }
+}
+
+#[test]
+fn the_argument_limits_are_exact() {
+    let mut client = Client::at("2025-11-25");
+    let arguments = |count| Value::from_iter((0..count).map(|index| (format!("a{index}"), 0)));
+    assert_eq!(client.ask(call("config_get", arguments(100)))["result"]["isError"], false);
+    assert_eq!(client.ask(call("config_get", arguments(101)))["error"]["code"], -32602);
+    let padded = |size: usize| json!({"count": " ".repeat(size - 3) + "5"});
+    assert_eq!(Client::new().params_for("processes_top", padded(50_000)).unwrap(), "5");
+    assert!(Client::new().params_for("processes_top", padded(50_001)).is_err());
+}
+
+#[test]
 fn a_member_given_twice_is_refused() {
     let mut client = Client::at("2025-11-25");
     let reply = client.ask(r#"{"jsonrpc":"2.0","id":4,"method":"ping","method":"tools/list"}"#);

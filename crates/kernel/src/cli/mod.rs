@@ -51,12 +51,18 @@ impl Command {
             Self::Call { tool, arguments, json } => {
                 let tool = tool.trim().to_lowercase().replace(['-', '.'], "_");
                 let answer = client::call(&extension, &mut kernel, &tool, &arguments)?;
+                let value: serde_json::Value = serde_json::from_str(&answer.json)?;
                 if json {
                     writeln!(io::stdout(), "{}", answer.json)?;
                 } else {
-                    render::answer(io::stdout(), &serde_json::from_str(&answer.json)?)?;
+                    render::answer(io::stdout(), &value)?;
                 }
-                Ok(answer.notes.iter().try_for_each(|notes| writeln!(io::stderr(), "{notes}"))?)
+                answer.notes.iter().try_for_each(|notes| writeln!(io::stderr(), "{notes}"))?;
+                if value["killed"] == false {
+                    Err("the process is still there".into())
+                } else {
+                    Ok(())
+                }
             }
         }
     }
@@ -65,6 +71,10 @@ impl Command {
 fn key_and_value(argument: &str) -> Result<(String, String), &'static str> {
     let (key, value) =
         argument.split_once('=').ok_or("write it as KEY=VALUE; `xtop tools` lists the keys")?;
+    // The server would take it as absent, and `expect_name=$UNSET` must not drop that guard.
+    if value.trim().is_empty() {
+        return Err("the value is empty");
+    }
     Ok((key.into(), value.into()))
 }
 

@@ -58,23 +58,16 @@ impl Linux {
         if self.window_open {
             return Ok(());
         }
-        let is_whole = matches!(scope, Scope::All);
         let wait = match self.cadence.wait(uptime(), self.interval) {
             Some(wait) => wait,
             None => self.mark_scope(scope).map(|()| MIN_WINDOW)?,
         };
         if !wait.is_zero() {
-            let end = Instant::now() + wait;
-            if is_whole {
-                // The wait is free time, and most first calls go on to need the programs.
-                let deadline = std::mem::replace(&mut self.access.prober.deadline, end - wait / 4);
-                let _ = self.table.read(&mut self.access, scope, &[Detail::Program]);
-                self.access.prober.deadline = deadline;
-            }
-            std::thread::sleep(end.saturating_duration_since(Instant::now()));
+            // Nothing is read meanwhile, or the rates would measure the reading.
+            std::thread::sleep(wait);
             self.forget_readings();
         }
-        self.window_open = is_whole;
+        self.window_open = matches!(scope, Scope::All);
         Ok(())
     }
 

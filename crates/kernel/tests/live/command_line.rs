@@ -44,12 +44,20 @@ fn an_error_goes_to_stderr_with_a_failing_code() {
         ("call nap", "no tool \"nap\""),
         ("call process_info", "pid is required"),
         ("call process_info pid=1 pid=2", "pid is given twice"),
+        ("call processes_top filter=", "the value is empty"),
         ("call process_info 7", "KEY=VALUE"),
         ("call process_info pid=2147483647", "no process has pid"),
     ] {
         let (code, stdout, stderr) = xtop(arguments);
         assert!(code != 0 && stdout.is_empty() && stderr.contains(cause), "{stderr}");
     }
+}
+
+#[test]
+fn a_kill_that_the_process_survives_is_a_failure() {
+    let child = Child::ready(Command::new("sh").args(["-c", "trap '' TERM; echo; read line"]));
+    let (code, stdout, _) = xtop(&format!("call process_kill pid={}", child.pid()));
+    assert!(code == 1 && stdout.contains("ignores SIGTERM"), "{stdout}");
 }
 
 #[test]

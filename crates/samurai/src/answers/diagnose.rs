@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::groups::{Group, top_groups};
 use super::symptoms::{self, Kind, Suspects};
-use super::{OrUnknown, heaviest};
+use super::{OrUnknown, most_to_blame};
 use crate::alerts::Severity;
 use crate::history::History;
 use crate::machine::{Detail, IoRate, Process, Scope};
@@ -111,11 +111,11 @@ fn blame(machine: &mut impl Machine, suspects: &Suspects) -> Result<Vec<Blamed>,
                 Scope::All,
                 Vec::from_iter((sort == Sort::Memory).then_some(Detail::Memory)).as_slice(),
             )?;
-            culprits(machine.processes(), sort)
+            culprits(machine, sort, |_| true)
         }
         Suspects::HeaviestUnderLimit(sort) => {
             machine.read(Scope::All, &[Detail::Cgroup, sort.detail()])?;
-            culprits(machine.processes().filter(|process| process.shares_limits), sort)
+            culprits(machine, sort, |process| process.shares_limits)
         }
     };
     machine.read(Scope::Only(&pids), &[Detail::Memory])?;
@@ -133,9 +133,9 @@ fn blame(machine: &mut impl Machine, suspects: &Suspects) -> Result<Vec<Blamed>,
 }
 
 /// The heaviest, without bystanders that weigh under a tenth of the first.
-fn culprits<'a>(processes: impl Iterator<Item = &'a Process>, sort: Sort) -> Vec<Pid> {
-    let ranked = heaviest(processes, MAX_BLAMED, |process| Some(sort.blame(process)));
-    let floor = ranked.first().map_or(0.0, |first| sort.blame(first) / 10.0).max(1.0);
+fn culprits(machine: &impl Machine, sort: Sort, suspect: fn(&Process) -> bool) -> Vec<Pid> {
+    let ranked = most_to_blame(machine, sort, MAX_BLAMED, suspect);
+    let floor = ranked.first().map_or(0.0, |first| sort.blame(first) / 10.0);
     ranked
         .iter()
         .filter(|process| sort.blame(process) >= floor)

@@ -74,7 +74,8 @@ fn objection(target: &Process, lineage: &[Process], expect_name: Option<&str>) -
         Some(_) => program.uid == server.program.uid,
         None => program.user.is_some() && program.user == server.program.user,
     };
-    let other_name = expect_name.filter(|name| name.to_lowercase() != program.name.to_lowercase());
+    let other_name =
+        expect_name.filter(|name| name.trim().to_lowercase() != program.name.trim().to_lowercase());
     Some(if target.pid == server.pid {
         "it is this server".into()
     } else if target.pid == 1 {

@@ -20,7 +20,7 @@ pub(crate) use groups::top_groups;
 pub(crate) use holders::holders;
 pub(crate) use kill::kill;
 pub(crate) use ports::ports;
-pub(crate) use processes::{heaviest, info, search, top};
+pub(crate) use processes::{info, most_to_blame, search, top};
 pub(crate) use settings::Settings;
 pub(crate) use summary::summary;
 pub(crate) use tree::tree;

@@ -1,5 +1,7 @@
 //! Lists of processes: top, search and info.
 
+use std::time::Duration;
+
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
@@ -10,6 +12,9 @@ use crate::units::tenths;
 use crate::{Error, Machine, Pid, Text};
 
 const MAX_MATCHES: usize = 100;
+/// Matching is linear, but a large regex on long command lines is slow all the same.
+const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
+const MAX_REGEX_BYTES: usize = 1 << 20;
 /// The rows of a list share this much command line, but each gets at least `MIN_CMD_BYTES`.
 const LIST_CMD_BYTES: usize = 2000;
 const MIN_CMD_BYTES: usize = 200;
@@ -122,7 +127,7 @@ pub(crate) fn info(machine: &mut impl Machine, pid: Pid) -> Result<Row, Error> {
 }
 
 /// The first `count` by falling weight. Unknown weights come last, and ties go in pid order.
-pub(crate) fn heaviest<'a>(
+pub(super) fn heaviest<'a>(
     processes: impl IntoIterator<Item = &'a Process>,
     count: usize,
     weight: impl Fn(&Process) -> Option<f64>,
@@ -136,6 +141,19 @@ pub(crate) fn heaviest<'a>(
     }
     ranked.sort_unstable_by(order);
     ranked.into_iter().map(|(.., process)| process).collect()
+}
+
+/// Leaves out the idle, and the server, whose own looking is no cause of what it is asked about.
+pub(crate) fn most_to_blame(
+    machine: &impl Machine,
+    sort: Sort,
+    count: usize,
+    suspect: fn(&Process) -> bool,
+) -> Vec<&Process> {
+    let own_pid = machine.own_pid();
+    let suspects =
+        machine.processes().filter(|it| sort.blame(it) >= 1.0 && it.pid != own_pid && suspect(it));
+    heaviest(suspects, count, |process| Some(sort.blame(process)))
 }
 
 fn rows(machine: &mut impl Machine, pids: &[Pid], sort: Sort) -> Result<Vec<Row>, Error> {
@@ -172,11 +190,13 @@ impl Row {
 }
 
 fn compile(argument: &str, pattern: &str) -> Result<Regex, Error> {
-    RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Error::Failed(format!("{argument} is not a valid regex: {cause}"))
-    })
+    RegexBuilder::new(pattern).case_insensitive(true).size_limit(MAX_REGEX_BYTES).build().map_err(
+        |error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Error::Failed(format!("{argument} is not a valid regex: {cause}"))
+        },
+    )
 }
 
 fn matching<'a>(
@@ -205,8 +225,16 @@ fn matching<'a>(
         Field::Exe => has(&process.program.exe),
         Field::Cwd => has(&process.program.cwd),
     };
-    Ok(machine
-        .processes()
-        .filter(|process| fields.iter().any(|field| matches(process, field)))
-        .collect())
+    let deadline = machine.uptime() + MAX_MATCHING_TIME;
+    let mut found = Vec::new();
+    for (index, process) in machine.processes().enumerate() {
+        let is_long = process.program.cmd.as_ref().is_some_and(|cmd| cmd.len() > 500);
+        if (is_long || index % 16 == 0) && machine.uptime() > deadline {
+            return Err(Error::Failed(
+                "the regex takes over a second to match; use a simpler one".into(),
+            ));
+        }
+        found.extend(fields.iter().any(|field| matches(process, field)).then_some(process));
+    }
+    Ok(found)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use growth::Trails;
 
-use crate::answers::heaviest;
+use crate::answers::most_to_blame;
 use crate::machine::{Detail, Scope, Strain};
 use crate::request::Sort;
 use crate::units::percent;
@@ -132,8 +132,7 @@ impl History {
 }
 
 fn culprits(machine: &impl Machine, sort: Sort) -> impl Iterator<Item = Culprit> {
-    let active = machine.processes().filter(|process| sort.blame(process) >= 1.0);
-    let ranked = heaviest(active, MAX_CULPRITS, |process| Some(sort.blame(process)));
+    let ranked = most_to_blame(machine, sort, MAX_CULPRITS, |_| true);
     ranked.into_iter().map(move |process| Culprit {
         process: (process.pid, process.started),
         parent: process.ppid,
