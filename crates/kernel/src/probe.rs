@@ -28,6 +28,8 @@ pub(crate) enum Subject {
     ProcessBasics(u32),
     ProcessFiles(u32),
     Filesystem(u64),
+    /// A kind of its own, so that many dead mounts do not hide the local disks.
+    RemoteFilesystem(u64),
     User(u32),
     /// A path, by its hash.
     Path(u64),
@@ -98,9 +100,12 @@ impl Prober {
             self.hand_over(Box::new(move || {
                 let (batch, finished, read) = &*shared;
                 work(batch, &in_progress, read).then(|| finished.clone())
-            }));
+            }))
         };
-        (0..workers).for_each(|_| add_worker());
+        if (0..workers).filter(|_| add_worker()).count() == 0 {
+            // A machine that is out of threads needs an answer most, so this takes the risk.
+            work(&shared.0, &self.in_progress, &shared.2);
+        }
         spare_workers -= workers;
 
         let (batch, finished, _) = &*shared;
@@ -145,8 +150,8 @@ impl Prober {
         }
     }
 
-    /// If the system refuses a thread, the batch stalls and this is tried again.
-    fn hand_over(&self, task: Task) {
+    /// Says whether there was a worker to take the task.
+    fn hand_over(&self, task: Task) -> bool {
         let worker = lock(&self.idle).pop().unwrap_or_else(|| {
             let (worker, errands) = mpsc::channel();
             let idle = Arc::downgrade(&self.idle);
@@ -164,7 +169,7 @@ impl Prober {
             });
             worker
         });
-        let _ = worker.send(Errand { task, worker: worker.clone() });
+        worker.send(Errand { task, worker: worker.clone() }).is_ok()
     }
 }
 

@@ -83,7 +83,8 @@ impl Text {
     }
 
     /// Short enough for a name in a row or a sentence.
-    pub(crate) fn brief(&self) -> Self {
+    #[must_use]
+    pub fn brief(&self) -> Self {
         self.cut(128)
     }
 }

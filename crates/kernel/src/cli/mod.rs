@@ -86,7 +86,8 @@ fn serve(extension: &McpExtension, mut kernel: Kernel) -> Outcome {
              To look at this machine yourself, try `xtop call system_diagnose` or `xtop tools`."
         )?;
     }
-    let replies = Replies { stdout: io::stdout().lock(), sampler: Some(kernel.sampler()?) };
+    // Out of threads, the tools still work, with no history between calls.
+    let replies = Replies { stdout: io::stdout().lock(), sampler: kernel.sampler().ok() };
     Ok(run_mcp_server(
         extension,
         io::stdin().lock(),

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use rustix::io::Errno;
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{Capacity, Filesystem, IoRate};
 
@@ -42,6 +43,9 @@ const SIZELESS: [&str; 22] = [
     "tracefs",
 ];
 
+/// The starts of the types that depend on a server or a daemon.
+const REMOTE: [&str; 9] = ["9p", "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb", "virtiofs"];
+
 /// A block device's recent work.
 pub(super) struct Activity {
     pub(super) device: u64,
@@ -55,30 +59,25 @@ type Sizes = [Capacity; 2];
 
 pub(super) fn filesystems(access: &mut Access, activity: &[Activity]) -> Vec<Filesystem> {
     let mounts = one_for_each_filesystem(access.mounts.current());
-    let inputs = mounts.iter().map(|it| {
-        (Subject::Filesystem(it.device), (it.point.clone(), it.kind.starts_with("fuse")))
-    });
+    let (remote, local): (Vec<_>, Vec<_>) = mounts
+        .into_iter()
+        .partition(|mount| REMOTE.iter().any(|kind| mount.kind.starts_with(kind)));
+    let mut ask = |mounts: &[&Mount], subject: fn(u64) -> Subject| {
+        let inputs = mounts.iter().map(|&mount| (subject(mount.device), mount.clone()));
+        access.prober.read(inputs, |it| {
+            if it.kind.starts_with("fuse") { sizes_by_proxy(&it.point) } else { sizes(&it.point) }
+        })
+    };
     let answers =
-        access.prober.read(
-            inputs,
-            |(point, is_fuse)| if is_fuse { sizes_by_proxy(&point) } else { sizes(&point) },
-        );
+        [ask(&local, Subject::Filesystem), ask(&remote, Subject::RemoteFilesystem)].concat();
 
     let mut filesystems = Vec::new();
-    for (mount, answer) in mounts.into_iter().zip(answers) {
+    for (mount, answer) in local.into_iter().chain(remote).zip(answers) {
         let text = |path: &Path| Text::new(path.as_os_str().as_bytes());
-        let sizes = match answer {
-            // As for `df`, one that is off limits or has no blocks is no disk.
-            Some(None | Some([Capacity { total: 0, .. }, _])) => continue,
-            Some(sizes) => sizes,
-            None => {
-                access.notes.insert(format!(
-                    "{:.200} does not answer, so its size is unknown.",
-                    &*text(&mount.point)
-                ));
-                None
-            }
-        };
+        let sizes = answer.flatten();
+        if let Some([Capacity { total: 0, .. }, _]) = sizes {
+            continue;
+        }
         // Btrfs mounts have a device number of their own.
         let by_name = || {
             activity.iter().find(|it| mount.source.strip_prefix("/dev") == Ok(Path::new(&it.name)))
@@ -95,6 +94,17 @@ pub(super) fn filesystems(access: &mut Access, activity: &[Activity]) -> Vec<Fil
             busy: activity.map(|activity| activity.busy),
         });
     }
+    let mut silent = filesystems.iter().filter(|filesystem| filesystem.space.is_none());
+    if let Some(first) = silent.next() {
+        let others = Some(silent.count())
+            .filter(|&more| more > 0)
+            .map(|more| format!(" Nor do {more} more."));
+        access.notes.insert(format!(
+            "{:.200} does not answer, so its size is unknown.{}",
+            &*first.mount,
+            others.unwrap_or_default()
+        ));
+    }
     filesystems
 }
 
@@ -110,8 +120,12 @@ fn one_for_each_filesystem(mounts: &[Mount]) -> Vec<&Mount> {
     mounts
 }
 
+/// `None` if it is broken. One that is off limits has no size, and so is left out as `df` does.
 fn sizes(point: &Path) -> Option<Sizes> {
-    let stat = rustix::fs::statvfs(point).ok()?;
+    let stat = match rustix::fs::statvfs(point) {
+        Err(Errno::ACCESS | Errno::PERM | Errno::NOENT) => return Some(Sizes::default()),
+        other => other.ok()?,
+    };
     let [total, free, available] = [stat.f_blocks, stat.f_bfree, stat.f_bavail]
         .map(|blocks| blocks.saturating_mul(stat.f_frsize));
     Some([
@@ -139,7 +153,7 @@ fn sizes_by_proxy(point: &Path) -> Option<Sizes> {
     Some([capacity(0)?, capacity(3)?])
 }
 
-/// A filesystem's sizes as six numbers, or nothing if it refuses.
+/// A filesystem's sizes as six numbers, or nothing if it is broken.
 pub fn statfs_report(mount_point: &Path) -> String {
     let capacities = sizes(mount_point).into_iter().flatten();
     capacities

@@ -15,6 +15,8 @@ const NS_PER_PERCENT: f64 = 1e7;
 pub(super) struct Entry {
     pub(super) process: Process,
     clock: CpuClock,
+    /// The id whose folder in `/proc` has the process's details.
+    folder: Pid,
     /// Of [`Parts::SELF_MADE`], those that may have changed since they were read.
     stale: Parts,
     /// The clock at which the program was read.
@@ -53,6 +55,7 @@ impl Entry {
         Self {
             process,
             clock,
+            folder: pid,
             stale: Parts::SELF_MADE,
             program_as_of: None,
             presence: Presence::Unread,
@@ -93,8 +96,9 @@ impl Entry {
         if parts.intersects(Parts::STAT | Parts::PROGRAM) && self.presence == Presence::Present {
             parts |= Parts::MEMORY;
         }
-        let Self { clock, program_as_of, .. } = *self;
-        let order = Order { pid: self.process.pid, clock, parts, program_as_of, careful: false };
+        let Self { clock, folder, program_as_of, .. } = *self;
+        let order =
+            Order { pid: self.process.pid, folder, clock, parts, program_as_of, careful: false };
         (!parts.is_empty() && self.presence != Presence::Gone).then_some(order)
     }
 
@@ -102,6 +106,7 @@ impl Entry {
         let parts = survey.parts;
         if let Some(basics) = survey.basics {
             self.update_basics(&basics);
+            self.folder = survey.folder;
         }
         if parts.intersects(Parts::SELF_MADE) {
             if survey.cpu_ns != self.work.cpu_ns {
@@ -125,7 +130,7 @@ impl Entry {
             let mut identity = Identity::clone(&process.program);
             if parts.contains(Parts::PROGRAM) {
                 identity = Identity {
-                    user: read.uid.map(|uid| access.user_name(uid)),
+                    user: read.uid.and_then(|uid| access.user_name(uid)),
                     ..Identity::clone(&read)
                 };
                 process.descriptors = survey.descriptors;
@@ -148,6 +153,10 @@ impl Entry {
             let cgroups = survey.cgroups.unwrap_or_default();
             process.cgroup = cgroup::label(&cgroups);
             process.shares_limits = limited.iter().any(|limited| limited.contains(&cgroups));
+        }
+        if process.program.uid.is_some() && process.program.user.is_none() {
+            access.unanswered.insert(process.pid);
+            self.doubt_program();
         }
     }
 

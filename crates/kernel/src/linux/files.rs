@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FileType, StatxFlags, makedev};
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{FileUse, Holding, OpenFile, OpenFiles};
+use xtop_plugin_samurai::machine::{DELETED, FileUse, Holding, OpenFile, OpenFiles};
 use xtop_plugin_samurai::{Error, Pid, Text};
 
 use super::Access;
@@ -16,8 +16,16 @@ use super::proc::Proc;
 use crate::probe::Subject;
 
 /// Shared memory that shows as a deleted file, but is on no filesystem of the user's.
-const NOT_FILES: [&str; 8] =
-    ["/memfd:", "/dev/zero", "/SYSV", "/[aio]", "/anon_hugepage", "/dmabuf", "/drm", "/i915"];
+const NOT_FILES: [&str; 8] = [
+    "/memfd:",
+    "/dev/zero",
+    "/SYSV",
+    "/[aio]",
+    "/anon_hugepage",
+    "/dmabuf:",
+    "/drm mm object",
+    "/i915",
+];
 
 /// What is looked for. Without one, that is every deleted file.
 #[derive(Clone)]
@@ -38,16 +46,16 @@ struct Inode {
 pub(super) fn open_files(access: &mut Access, path: Option<&str>) -> Result<OpenFiles, Error> {
     let target = path.map(|path| resolve(access, path)).transpose()?;
     let (pids, proc, wanted) = (access.proc.pids()?, access.proc.clone(), target.clone());
-    let inputs = pids.into_iter().map(|pid| (Subject::ProcessFiles(pid), pid));
+    let inputs = pids.iter().map(|&pid| (Subject::ProcessFiles(pid), pid));
     let found = access.prober.read(inputs, move |pid| uses_of(&proc, pid, wanted.as_ref()));
 
     access.note_hidepid();
-    access.note_gaps(found.iter().filter(|uses| uses.is_none()).count());
+    access.note_unanswered(&pids, &found);
     let closed =
         found.iter().filter(|uses| matches!(uses, Some(Err(Errno::ACCESS | Errno::PERM)))).count();
     if closed > 0 {
         access.notes.insert(format!(
-            "Partial view: the files of {closed} processes are hidden from this user."
+            "Partial view: the files of some processes ({closed}) are hidden from this user."
         ));
     }
     let uses: Vec<_> = found.into_iter().flatten().flatten().flatten().collect();
@@ -88,27 +96,27 @@ fn uses_of(proc: &Proc, pid: Pid, target: Option<&Target>) -> Result<Vec<FileUse
     let mut add = |holding, file: Option<OpenFile>| {
         uses.extend(file.map(|file| FileUse { pid, holding, file }))
     };
-    proc.each_numbered(format!("{pid}/fd"), |folder, name, _| {
+    let id = proc.each_descriptor(pid, |folder, name| {
         if let Ok(link) = rustix::fs::readlinkat(folder, name, Vec::new()) {
             add(Holding::Open, matching(target, link.as_bytes(), || Inode::at(folder, name)));
         }
     })?;
     for (holding, name) in [(Holding::Cwd, "cwd"), (Holding::Executable, "exe")] {
-        let link = format!("{pid}/{name}");
+        let link = format!("{id}/{name}");
         add(
             holding,
             matching(target, &proc.link(&link).unwrap_or_default(), || Inode::at(proc, &link)),
         );
     }
-    let maps = proc.rows(format!("{pid}/maps"));
+    let maps = proc.rows(format!("{id}/maps"));
     let mut mappings: Vec<_> =
         maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect();
     mappings.dedup_by_key(|mapping| mapping.id);
     for mapping in mappings {
-        add(Holding::Mapped, mapping.matching(proc, pid, target));
+        add(Holding::Mapped, mapping.matching(proc, id, target));
     }
     if let Some(target) = target.filter(|_| !uses.is_empty())
-        && target.is_elsewhere_for(proc, pid)
+        && target.is_elsewhere_for(proc, id)
     {
         uses.retain(|it| Some(it.file.id) == target.inode.map(|inode| inode.id));
     }
@@ -121,7 +129,7 @@ fn matching(
     link: &[u8],
     inode: impl FnOnce() -> Option<Inode>,
 ) -> Option<OpenFile> {
-    let former = link.strip_suffix(b" (deleted)");
+    let former = link.strip_suffix(DELETED.as_bytes());
     let is_under = |target: &Target| {
         [Some(link), former]
             .into_iter()

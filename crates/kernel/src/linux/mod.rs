@@ -50,6 +50,8 @@ struct Access {
     mounts: Mounts,
     users: proc::Users,
     notes: BTreeSet<String>,
+    /// The processes that did not answer during this action.
+    unanswered: BTreeSet<Pid>,
 }
 
 impl Linux {
@@ -84,6 +86,7 @@ impl Linux {
         self.table.expire();
         self.meters.expire();
         self.access.notes.clear();
+        self.access.unanswered.clear();
     }
 }
 
@@ -95,6 +98,7 @@ impl Live for Linux {
             mounts: Mounts::open()?,
             users: proc::Users::default(),
             notes: BTreeSet::new(),
+            unanswered: BTreeSet::new(),
         };
         let (table, meters, cadence, interval, window_open) = Default::default();
         Ok(Self { access, table, meters, cadence, interval, window_open })
@@ -184,26 +188,28 @@ impl Machine for Linux {
         signal: Signal,
         patience: Duration,
     ) -> Result<bool, Error> {
-        signal::send(pidfd, signal, patience)
+        let left = self.access.prober.deadline.saturating_duration_since(Instant::now());
+        signal::send(pidfd, signal, patience.min(left.max(MIN_WINDOW)))
     }
 
     fn take_notes(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.access.notes).into_iter().collect()
+        let late = Some(self.access.unanswered.len()).filter(|&count| count > 0);
+        let late = late.map(|count| {
+            format!("Partial view: some processes ({count}) could not be fully read in time.")
+        });
+        std::mem::take(&mut self.access.notes).into_iter().chain(late).collect()
     }
 }
 
 impl Access {
-    fn user_name(&mut self, uid: u32) -> Text {
+    fn user_name(&mut self, uid: u32) -> Option<Text> {
         self.users.name(&mut self.prober, uid)
     }
 
-    /// For any answer that is drawn from all processes.
-    fn note_gaps(&mut self, unanswered: usize) {
-        if unanswered > 0 {
-            self.notes.insert(format!(
-                "Partial view: {unanswered} processes could not be fully read in time."
-            ));
-        }
+    fn note_unanswered<T>(&mut self, pids: &[Pid], answers: &[Option<T>]) {
+        self.unanswered.extend(
+            pids.iter().zip(answers).filter_map(|(&pid, answer)| answer.is_none().then_some(pid)),
+        );
     }
 
     fn note_hidepid(&mut self) {

@@ -91,6 +91,35 @@ impl Proc {
         Ok(())
     }
 
+    /// When the main thread exits first, `/proc/<pid>` goes blank. Another thread's folder does not.
+    pub(super) fn other_thread(&self, pid: Pid) -> Option<Pid> {
+        let mut other = None;
+        self.each_numbered(format!("{pid}/task"), |_, _, id| {
+            other = other.or(Some(id).filter(|&id| id != pid))
+        })
+        .ok()?;
+        other
+    }
+
+    /// Visits each descriptor of a process. Returns the id of the folder that had them.
+    pub(super) fn each_descriptor(
+        &self,
+        pid: Pid,
+        mut visit: impl FnMut(BorrowedFd, &CStr),
+    ) -> Result<Pid, Errno> {
+        let mut count = 0;
+        let listed = self.each_numbered(format!("{pid}/fd"), |folder, name, _| {
+            count += 1;
+            visit(folder, name);
+        });
+        match (count == 0).then(|| self.other_thread(pid)).flatten() {
+            Some(id) => self
+                .each_numbered(format!("{id}/fd"), |folder, name, _| visit(folder, name))
+                .map(|()| id),
+            None => listed.map(|()| pid),
+        }
+    }
+
     /// In rising order, and without threads.
     pub(super) fn pids(&self) -> Result<Vec<Pid>, Error> {
         let mut pids = Vec::new();
@@ -128,19 +157,14 @@ pub(super) fn column<T: FromStr>(text: &str, index: usize) -> Option<T> {
 pub(super) struct Users(HashMap<u32, Text>);
 
 impl Users {
-    /// The number itself stands in for a name that is missing or late.
-    pub(super) fn name(&mut self, prober: &mut Prober, uid: u32) -> Text {
+    /// The number stands in for a name that does not exist. `None` if the lookup is late.
+    pub(super) fn name(&mut self, prober: &mut Prober, uid: u32) -> Option<Text> {
         if let Some(name) = self.0.get(&uid) {
-            return name.clone();
+            return Some(name.clone());
         }
         let found =
-            prober.read_one(Subject::User(uid), move || nix::unistd::User::from_uid(uid.into()));
-        let name = |user: Option<nix::unistd::User>| {
-            Text::new(user.map_or(uid.to_string(), |user| user.name))
-        };
-        match found {
-            Some(Ok(user)) => self.0.entry(uid).or_insert(name(user)).clone(),
-            _ => name(None),
-        }
+            prober.read_one(Subject::User(uid), move || nix::unistd::User::from_uid(uid.into()))?;
+        let name = Text::new(found.ok().flatten().map_or(uid.to_string(), |user| user.name));
+        Some(self.0.entry(uid).or_insert(name).clone())
     }
 }

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use procfs::ProcError;
 use procfs::net::{self, TcpState, UdpState};
 use xtop_plugin_samurai::machine::{Protocol, Socket, SocketOwner};
-use xtop_plugin_samurai::{Error, Pid};
+use xtop_plugin_samurai::{Error, Pid, Text};
 
 use super::Access;
 use super::proc::unreadable;
@@ -29,7 +29,9 @@ pub(super) fn sockets(access: &mut Access, port: Option<u16>) -> Result<Vec<Sock
         let owner = match holders.remove(&inode) {
             Some(pids) => SocketOwner::Processes(pids),
             None if inode == 0 => SocketOwner::Nobody,
-            None => SocketOwner::Hidden { user: access.user_name(uid) },
+            None => SocketOwner::Hidden {
+                user: access.user_name(uid).unwrap_or_else(|| Text::new(uid.to_string())),
+            },
         };
         Socket { owner, ..socket }
     });
@@ -78,7 +80,7 @@ fn holders(access: &mut Access, inodes: HashSet<u64>) -> Result<HashMap<u64, Vec
         pids.iter().map(|&pid| (Subject::ProcessBasics(pid), pid)),
         move |pid| {
             let mut held = HashSet::new();
-            let _ = proc.each_numbered(format!("{pid}/fd"), |folder, name, _| {
+            let _ = proc.each_descriptor(pid, |folder, name| {
                 let mut buffer = [0; 32];
                 let length =
                     rustix::fs::readlinkat_raw(folder, name, &mut buffer).unwrap_or_default();
@@ -87,7 +89,8 @@ fn holders(access: &mut Access, inodes: HashSet<u64>) -> Result<HashMap<u64, Vec
             held
         },
     );
-    access.note_gaps(held.iter().filter(|held| held.is_none()).count());
+    access.note_hidepid();
+    access.note_unanswered(&pids, &held);
     let mut holders = HashMap::<_, Vec<_>>::new();
     for (pid, held) in pids.into_iter().zip(held) {
         held.into_iter().flatten().for_each(|inode| holders.entry(inode).or_default().push(pid));

@@ -6,7 +6,7 @@ use procfs::FromRead;
 use procfs::process::{Stat, StatFlags};
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{Identity, State};
+use xtop_plugin_samurai::machine::{DELETED, Identity, State};
 use xtop_plugin_samurai::{Pid, Text};
 
 use super::proc::{Proc, column, field, uptime, words_after};
@@ -54,6 +54,8 @@ impl CpuClock {
 #[derive(Clone, Copy)]
 pub(super) struct Order {
     pub(super) pid: Pid,
+    /// The pid, or a thread's id if the main thread has exited.
+    pub(super) folder: Pid,
     pub(super) clock: CpuClock,
     pub(super) parts: Parts,
     /// The clock at which the program was read, if the process may not have run since.
@@ -75,6 +77,7 @@ pub(super) struct Survey {
     pub(super) parts: Parts,
     /// Whether the program turned out not to need reading.
     pub(super) program_stands: bool,
+    pub(super) folder: Pid,
     pub(super) at: Duration,
     pub(super) cpu_ns: u64,
     pub(super) memory: Option<u64>,
@@ -99,9 +102,7 @@ pub(super) struct Basics {
 
 impl Order {
     pub(super) fn survey(self, proc: &Proc) -> Result<Survey, Failure> {
-        let path = |file: &str| format!("{}/{file}", self.pid);
-        let text = |file: &str| proc.text(path(file)).ok();
-        let mut survey = Survey { parts: self.parts, ..Survey::default() };
+        let mut survey = Survey { parts: self.parts, folder: self.folder, ..Survey::default() };
         let mut short_name = None;
 
         if self.parts.intersects(Parts::SELF_MADE) {
@@ -109,15 +110,18 @@ impl Order {
             (survey.cpu_ns, survey.at) = (self.clock.read().ok_or(Failure::Gone)?, uptime());
         }
         if self.parts.contains(Parts::IO) {
-            let io = text("io").unwrap_or_default();
+            let io = proc.text(format!("{}/io", self.pid)).unwrap_or_default();
             survey.io = field(&io, "read_bytes:").zip(field(&io, "write_bytes:")).map(Into::into);
         }
         if self.parts.intersects(Parts::STAT | Parts::PROGRAM) {
-            let stat = proc.record(path("stat"), usize::MAX).map_err(|error| match error {
-                Errno::NOENT | Errno::SRCH | Errno::ACCESS | Errno::PERM => Failure::Gone,
-                _ => Failure::Unreadable,
-            })?;
-            let stat = Stat::from_read(&stat[..]).map_err(|_| Failure::Gone)?;
+            let mut stat = read_stat(proc, self.pid)?;
+            let other_thread = (stat.state == 'Z' && stat.num_threads > 1)
+                .then(|| proc.other_thread(self.pid))
+                .flatten();
+            survey.folder = other_thread.unwrap_or(self.pid);
+            if let Some(thread) = other_thread.and_then(|id| read_stat(proc, id).ok()) {
+                (stat.state, stat.rss) = (thread.state, thread.rss);
+            }
             let basics = Basics::new(&stat);
             if stat.comm.len() >= SHORT_NAME_BYTES && !basics.kernel_thread {
                 survey.parts |= Parts::PROGRAM;
@@ -140,6 +144,7 @@ impl Order {
             survey.identity =
                 Some(Box::new(self.identity(proc, &short_name.unwrap_or_default(), &mut survey)));
         }
+        let text = |file: &str| proc.text(format!("{}/{file}", survey.folder)).ok();
         if self.parts.contains(Parts::MEMORY) {
             let pages = text("statm").and_then(|statm| column::<u64>(&statm, 1));
             survey.memory = pages.map(|pages| pages.saturating_mul(procfs::page_size()));
@@ -156,7 +161,7 @@ impl Order {
 
     /// Has only the fields that `survey.parts` cover, and no user name.
     fn identity(self, proc: &Proc, short_name: &str, survey: &mut Survey) -> Identity {
-        let path = |file: &str| format!("{}/{file}", self.pid);
+        let path = |file: &str| format!("{}/{file}", survey.folder);
         let in_kernel = survey.basics.as_ref().is_some_and(|basics| basics.kernel_thread);
         let link = |file| {
             (survey.parts.contains(Parts::PATHS) && !in_kernel)
@@ -183,10 +188,25 @@ impl Order {
         let used = cmdline.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
         let arguments = cmdline[..used].split(|&byte| byte == 0);
         identity.cmd = (used > 0).then(|| Text::command(arguments.clone()));
-        let exe = exe.as_deref().map(|exe| exe.strip_suffix(b" (deleted)").unwrap_or(exe));
+        let exe = exe.as_deref().map(|exe| exe.strip_suffix(DELETED.as_bytes()).unwrap_or(exe));
         identity.name = whole_name(short_name, exe.into_iter().chain(arguments.take(3)));
+        // A name cut from a rewritten title can end inside a secret, and only the title shows that.
+        if let Some(cmd) = &identity.cmd
+            && cmdline.starts_with(short_name.as_bytes())
+            && !cmd.starts_with(&*Text::new(short_name))
+        {
+            identity.name = cmd.brief();
+        }
         identity
     }
+}
+
+fn read_stat(proc: &Proc, id: Pid) -> Result<Stat, Failure> {
+    let stat = proc.record(format!("{id}/stat"), usize::MAX).map_err(|error| match error {
+        Errno::NOENT | Errno::SRCH | Errno::ACCESS | Errno::PERM => Failure::Gone,
+        _ => Failure::Unreadable,
+    })?;
+    Stat::from_read(&stat[..]).map_err(|_| Failure::Gone)
 }
 
 /// Completes a name that the kernel has cut, from the executable or else the script being run.

@@ -221,17 +221,15 @@ impl Table {
         let order =
             |index: usize| Some((index, self.entries[index].order(wanted(&self.entries[index]))?));
         let orders: Vec<_> = indices.into_iter().filter_map(order).collect();
-        let mut unanswered = 0;
         for batch in orders.chunks(SURVEYS_PER_BATCH) {
             let mut stuck = self.survey_batch(access, batch, Subject::Process);
-            unanswered += stuck.len();
+            access.unanswered.extend(stuck.iter().map(|(_, order)| order.pid));
             stuck.iter_mut().for_each(|(_, order)| order.careful = true);
             for (index, order) in self.survey_batch(access, &stuck, Subject::ProcessBasics) {
                 self.entries[index].forget(order.parts);
             }
             stuck.iter().for_each(|&(index, _)| self.entries[index].doubt_program());
         }
-        access.note_gaps(unanswered);
         self.drop_absent();
     }
 

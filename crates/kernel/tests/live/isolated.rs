@@ -159,8 +159,36 @@ fn a_blocked_cmdline_spares_the_rest_and_takes_one_thread() {
     });
 }
 
-/// Mounts a FUSE filesystem whose daemon takes every request and answers none but the first.
-fn mount_dead_fuse(point: &Path) {
+#[test]
+#[ignore = "needs root"]
+fn a_server_that_may_start_no_thread_still_answers() {
+    in_namespaces(|| {
+        copy(XTOP.as_ref(), "/mnt/xtop".as_ref());
+        let mut command = Command::new("prlimit");
+        let mut server = Server::start_as(
+            command.args(["--nproc=1", "/mnt/xtop", "mcp"]).uid(NOBODY).current_dir("/"),
+        );
+        assert_eq!(
+            (server.call("system_summary", json!({}))["processes"].take(), threads(&server)),
+            (json!(2), 1)
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_mount_whose_daemon_has_died_is_reported() {
+    in_namespaces(|| {
+        drop(mount_fuse("/mnt/gone".as_ref()));
+        assert!(
+            notes(&Server::start().result("disks_usage", json!({})))
+                .contains("/mnt/gone does not answer")
+        );
+    });
+}
+
+/// Mounts a FUSE filesystem, and returns the daemon's end.
+fn mount_fuse(point: &Path) -> File {
     let mut device = File::options().read(true).write(true).open("/dev/fuse").unwrap();
     let options = format!("fd={},rootmode=40000,user_id=0,group_id=0", device.as_raw_fd());
     std::fs::create_dir(point).unwrap();
@@ -179,14 +207,16 @@ fn mount_dead_fuse(point: &Path) {
     ]
     .concat();
     device.write_all(&[head, vec![0; 56]].concat()).unwrap();
-    std::thread::spawn(move || while device.read(&mut request).is_ok() {});
+    device
 }
 
 #[test]
 #[ignore = "needs root"]
 fn a_dead_mount_spares_the_rest_and_does_not_keep_the_server() {
     in_namespaces(|| {
-        mount_dead_fuse("/mnt/dead".as_ref());
+        // A daemon that takes every request and answers none.
+        let mut device = mount_fuse("/mnt/dead".as_ref());
+        std::thread::spawn(move || while device.read(&mut vec![0; 1 << 20]).is_ok() {});
         let mut server = Server::start();
         for _ in 0..20 {
             let result = server.result("disks_usage", json!({}));

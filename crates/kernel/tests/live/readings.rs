@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Instant;
 
@@ -117,6 +118,15 @@ fn secrets_are_masked_and_the_environment_is_never_shown() {
         "{info}"
     );
     assert!(!server.search("Zq[1-5]", "name,cmd,exe,cwd,user").contains(&child.pid()));
+}
+
+#[test]
+fn a_name_cut_from_a_title_keeps_no_part_of_a_secret() {
+    let title = "redis://:Zq7abcdefgh@db/0";
+    let script = r#"printf "$0" > /proc/$$/comm; echo; read line"#;
+    let child = Child::ready(Command::new("sh").arg0(title).args(["-c", script]));
+    let info = Server::start().info(child.pid());
+    assert!(child.proc_file("comm").contains("Zq7") && !info.to_string().contains("Zq7"), "{info}");
 }
 
 #[test]

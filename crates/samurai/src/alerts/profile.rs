@@ -4,10 +4,8 @@ use super::Rule::{KnownThreatPattern, PrivilegeEscalation, ProcessMasquerading};
 use super::Severity::{Critical, Info, Warning};
 use super::programs::{self, listed_without_version};
 use super::{Sign, commands};
-use crate::machine::Identity;
+use crate::machine::{DELETED, Identity};
 use crate::patterns::{has_any, listed, program_name};
-
-const DELETED: &str = " (deleted)";
 
 /// Worked out once for each identity, because patterns cost more than the rest of a scan.
 #[derive(Clone, Debug)]

@@ -34,7 +34,7 @@ struct Finding {
     kind: Kind,
     evidence: String,
     blame: Vec<Blamed>,
-    /// Many small processes of one name, when together they outweigh each of `blame`.
+    /// Many processes of one name, when ending the heaviest would not help.
     #[serde(skip_serializing_if = "Option::is_none")]
     blame_group: Option<Group>,
 }
@@ -43,6 +43,7 @@ struct Finding {
 struct Blamed {
     pid: Pid,
     name: Text,
+    ppid: Option<Pid>,
     cpu: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     short_lived_children_cpu: Option<f64>,
@@ -64,12 +65,15 @@ pub(crate) fn diagnose(
 
     // Among equally severe symptoms, causes come before their effects.
     let symptoms = [
-        symptoms::oom_kills(&system, strain, history.saw_oom_kill(strain, machine.uptime())),
+        symptoms::oom_kills(
+            history.count_oom_kills(&system, strain, machine.uptime()),
+            machine.uptime(),
+        ),
         symptoms::cgroup_memory(cgroup, thresholds),
         symptoms::memory(&system, strain, thresholds),
         symptoms::swap(&system, strain),
         symptoms::cgroup_cpu(cgroup),
-        symptoms::cpu(&system, strain, thresholds),
+        symptoms::cpu(machine, &system, strain, thresholds),
         symptoms::io(&filesystems, strain),
         symptoms::zombies(machine),
         symptoms::orphans(machine),
@@ -107,10 +111,9 @@ fn blame(machine: &mut impl Machine, suspects: &Suspects) -> Result<Vec<Blamed>,
         Suspects::Unknown => Vec::new(),
         Suspects::These(ref pids) => pids.iter().copied().take(MAX_BLAMED).collect(),
         Suspects::Heaviest(sort) => {
-            machine.read(
-                Scope::All,
-                Vec::from_iter((sort == Sort::Memory).then_some(Detail::Memory)).as_slice(),
-            )?;
+            if sort == Sort::Memory {
+                machine.read(Scope::All, &[Detail::Memory])?;
+            }
             culprits(machine, sort, |_| true)
         }
         Suspects::HeaviestUnderLimit(sort) => {
@@ -122,6 +125,7 @@ fn blame(machine: &mut impl Machine, suspects: &Suspects) -> Result<Vec<Blamed>,
     let blamed = pids.iter().filter_map(|&pid| machine.process(pid)).map(|process| Blamed {
         pid: process.pid,
         name: process.program.name.brief(),
+        ppid: process.ppid,
         cpu: process.cpu.map(tenths),
         short_lived_children_cpu: (process.children_cpu >= 1.0)
             .then(|| tenths(process.children_cpu)),
@@ -145,17 +149,7 @@ fn culprits(machine: &impl Machine, sort: Sort, suspect: fn(&Process) -> bool) -
 
 fn blame_group(machine: &mut impl Machine, suspects: &Suspects) -> Result<Option<Group>, Error> {
     let Suspects::Heaviest(sort) = *suspects else { return Ok(None) };
-    let mut by_name = std::collections::HashMap::<&Text, (f64, f64)>::new();
-    for process in machine.processes().filter(|process| sort.blame(process) > 0.0) {
-        let (sum, largest) = by_name.entry(&process.program.name).or_default();
-        let weight = sort.weight(process).unwrap_or_default();
-        (*sum, *largest) = (*sum + weight, largest.max(weight));
-    }
-    let heaviest = by_name.into_values().max_by(|a, b| a.0.total_cmp(&b.0));
-    if heaviest.is_none_or(|(sum, largest)| sum <= largest * MAX_BLAMED as f64) {
-        return Ok(None);
-    }
     let top = Top { count: 1, sort, group_by: None, filter: None };
     let group = top_groups(machine, top, GroupBy::Name, &mut Vec::new())?.pop();
-    Ok(group.filter(|group| group.count > MAX_BLAMED))
+    Ok(group.filter(|group| group.count > MAX_BLAMED && group.is_spread))
 }

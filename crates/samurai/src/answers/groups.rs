@@ -21,6 +21,9 @@ pub(crate) struct Group {
     mem_bytes: u64,
     #[serde(flatten)]
     io: Option<IoRate>,
+    /// Whether the others together weigh at least half as much as the heaviest.
+    #[serde(skip)]
+    pub(super) is_spread: bool,
     /// The heaviest few.
     pids: Vec<Pid>,
 }
@@ -90,7 +93,7 @@ pub(crate) fn top_groups(
     groups.retain(|group| group.count > 0);
     if estimated > 0 {
         notes.push(format!(
-            "What {estimated} processes share is hidden, so their memory counts in full."
+            "What some processes ({estimated}) share is hidden, so their memory counts in full."
         ));
     }
     Ok(groups)
@@ -104,8 +107,12 @@ impl Group {
             write_bytes_per_sec: sum.write_bytes_per_sec + io.write_bytes_per_sec,
         });
         let heaviest = heaviest(processes.iter().copied(), 3, |process| sort.weight(process));
+        let weigh =
+            |processes: &[&Process]| processes.iter().filter_map(|it| sort.weight(it)).sum::<f64>();
+        let first = weigh(heaviest.get(..1).unwrap_or_default());
         Self {
             key,
+            is_spread: first > 0.0 && weigh(processes) >= 1.5 * first,
             count: processes.len(),
             cpu: tenths(
                 processes.iter().filter_map(|process| process.cpu).fold(0.0, |sum, cpu| sum + cpu),

@@ -43,33 +43,47 @@ pub(crate) fn kill(machine: &mut impl Machine, kill: Kill) -> Result<Killed, Err
     let outcome = match (killed, signal) {
         (true, _) => "It exited.",
         (false, Signal::Kill) => {
-            "Still there after 2 s: it is stuck in the kernel, or slow to free its memory."
+            "Still there after the wait: it is stuck in the kernel, or slow to free its memory."
         }
         (false, _) if stopped => {
-            "Still there after 2 s: it is stopped, and gets the signal when it continues."
+            "Still there after the wait: it is stopped, and gets the signal when it continues."
         }
-        (false, _) => "Still running after 2 s: it ignores SIGTERM, or is still shutting down.",
+        (false, _) => {
+            "Still running after the wait: it ignores SIGTERM, or is still shutting down."
+        }
     };
     Ok(Killed { killed, pid, name, signal: Some(signal), outcome })
 }
 
-/// The server, then its ancestors.
-fn own_lineage(machine: &mut impl Machine) -> Result<Vec<Process>, Error> {
-    let mut lineage: Vec<Process> = Vec::new();
-    let mut next = Some(machine.own_pid());
-    while let Some(pid) = next.filter(|&pid| lineage.iter().all(|known| known.pid != pid)) {
-        let details: &[_] = if lineage.is_empty() { &[Detail::Program] } else { &[] };
-        machine.read(Scope::Only(&[pid]), details)?;
-        let process =
-            machine.process(pid).cloned().unwrap_or(Process { pid, ..Process::default() });
-        next = process.ppid;
-        lineage.push(process);
-    }
-    Ok(lineage)
+/// The server, then its ancestors as far as they can be read.
+struct Lineage {
+    processes: Vec<Process>,
+    /// Whether a hidden ancestor, other than pid 1, hides who is above it.
+    is_cut_short: bool,
 }
 
-fn objection(target: &Process, lineage: &[Process], expect_name: Option<&str>) -> Option<String> {
-    let (server, program) = (lineage.first()?, &target.program);
+fn own_lineage(machine: &mut impl Machine) -> Result<Lineage, Error> {
+    let mut processes: Vec<Process> = Vec::new();
+    let mut next = Some(machine.own_pid());
+    while let Some(pid) = next.filter(|&pid| processes.iter().all(|known| known.pid != pid)) {
+        let details: &[_] = if processes.is_empty() { &[Detail::Program] } else { &[] };
+        machine.read(Scope::Only(&[pid]), details)?;
+        let Some(process) = machine.process(pid) else {
+            return Ok(Lineage { processes, is_cut_short: pid != 1 && machine.hold(pid).is_ok() });
+        };
+        next = process.ppid;
+        processes.push(process.clone());
+    }
+    Ok(Lineage { processes, is_cut_short: false })
+}
+
+fn objection(target: &Process, lineage: &Lineage, expect_name: Option<&str>) -> Option<String> {
+    let (Some(server), Some(eldest)) = (lineage.processes.first(), lineage.processes.last()) else {
+        return Some(
+            "the server cannot read its own process, so it cannot tell what is safe".into(),
+        );
+    };
+    let program = &target.program;
     let same_user = match program.uid {
         Some(_) => program.uid == server.program.uid,
         None => program.user.is_some() && program.user == server.program.user,
@@ -80,8 +94,10 @@ fn objection(target: &Process, lineage: &[Process], expect_name: Option<&str>) -
         "it is this server".into()
     } else if target.pid == 1 {
         "pid 1 is the init process, and everything else ends with it".into()
-    } else if lineage.iter().any(|ancestor| ancestor.pid == target.pid) {
+    } else if lineage.processes.iter().any(|ancestor| ancestor.pid == target.pid) {
         "it is an ancestor of this server, such as its client or that client's terminal".into()
+    } else if lineage.is_cut_short && target.started <= eldest.started {
+        "it may be an ancestor of this server: it is old enough, and one ancestor is hidden".into()
     } else if target.kernel_thread {
         "it is a kernel thread".into()
     } else if !same_user {

@@ -95,8 +95,9 @@ pub(super) fn candidates<'a>(
     if top.sort == Sort::Io {
         let unknown = found.iter().filter(|it| it.io.is_none() && !it.kernel_thread).count();
         notes.extend(
-            (unknown > 0)
-                .then(|| format!("The I/O of {unknown} processes is hidden from this user.")),
+            (unknown > 0).then(|| {
+                format!("The I/O of some processes ({unknown}) is hidden from this user.")
+            }),
         );
     }
     Ok(found)
@@ -109,6 +110,11 @@ pub(crate) fn search(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Row>, Error> {
     let found = matching(machine, &compile("pattern", pattern)?, fields, vec![Detail::Cpu])?;
+    if found.is_empty() && fields == [Field::Name] {
+        notes.push(
+            "Only names were searched. For a script or an argument, set fields to cmd.".into(),
+        );
+    }
     if found.len() > MAX_MATCHES {
         notes.push(format!("{} processes match; the list has only the busiest.", found.len()));
     }

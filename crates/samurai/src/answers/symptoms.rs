@@ -1,10 +1,12 @@
 //! What counts as something wrong with a machine. `diagnose` finds who is to blame.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::alerts::{Severity, is_adopted};
+use crate::history::OomKills;
 use crate::machine::{Cgroup, Filesystem, Process, Strain, System};
 use crate::request::{Sort, Thresholds};
 use crate::units::{MIB, percent, size};
@@ -18,6 +20,9 @@ const IO_STALL_PCT: f64 = 25.0;
 const BUSY_DEVICE_PCT: f64 = 80.0;
 const THROTTLED_PCT: f64 = 25.0;
 const SWAPPING_BYTES_PER_SEC: u64 = 4 * MIB;
+/// The share of the busy time that known processes must have for them to be the explanation.
+const MOSTLY: f64 = 0.7;
+const RECENT_OOM: Duration = Duration::from_secs(600);
 const SWARM: usize = 20;
 
 pub(super) struct Symptom {
@@ -83,9 +88,25 @@ fn stalled(stall: Option<f64>, limit: f64, resource: &str) -> Option<String> {
     reached(stall, limit, |stall| format!("tasks stall on {resource} {stall:.0}% of the time"))
 }
 
-pub(super) fn cpu(system: &System, strain: Strain, thresholds: Thresholds) -> Option<Symptom> {
+pub(super) fn cpu(
+    machine: &impl Machine,
+    system: &System,
+    strain: Strain,
+    thresholds: Thresholds,
+) -> Option<Symptom> {
     let busy = reached(Some(system.cpu), thresholds.cpu, |cpu| {
-        format!("the {} cores are {cpu:.0}% busy (threshold {}%)", system.cores, thresholds.cpu)
+        let in_view: f64 = machine.processes().map(|process| Sort::Cpu.blame(process)).sum();
+        let in_view = in_view / system.cores.max(1) as f64;
+        let busy = format!(
+            "the {} cores are {cpu:.0}% busy (threshold {}%)",
+            system.cores, thresholds.cpu
+        );
+        if in_view >= cpu * MOSTLY {
+            return busy;
+        }
+        format!(
+            "{busy}, but the processes in view use only {in_view:.0}%: the rest is outside this container, hidden, or the kernel's own"
+        )
     });
     any_of(
         Kind::Cpu,
@@ -138,7 +159,7 @@ pub(super) fn io(filesystems: &[Filesystem], strain: Strain) -> Option<Symptom> 
 pub(super) fn filesystem(filesystem: &Filesystem, thresholds: Thresholds) -> Vec<Symptom> {
     let mount = filesystem.mount.brief();
     let Some(space) = filesystem.space else {
-        let evidence = format!("{mount} does not answer; programs that touch it will hang");
+        let evidence = format!("{mount} does not answer; programs that touch it hang or fail");
         return vec![Kind::DeadMount.warning(evidence, Suspects::Unknown)];
     };
     let parts = [
@@ -152,7 +173,7 @@ pub(super) fn filesystem(filesystem: &Filesystem, thresholds: Thresholds) -> Vec
         let evidence =
             reached(Some(used).filter(|_| !filesystem.read_only), thresholds.disk, |used| {
                 format!(
-                    "{mount} has used {used}% of its {what}, with {left} left (threshold {}%)",
+                    "{mount} has used {used}% of its {what}, with {left} left (threshold {}%); file_holders shows who keeps files there open, deleted ones too",
                     thresholds.disk
                 )
             })?;
@@ -187,19 +208,17 @@ pub(super) fn cgroup_memory(cgroup: Cgroup, thresholds: Thresholds) -> Option<Sy
 }
 
 /// The kernel's counts have no dates, so only a rise that we saw ourselves is news.
-pub(super) fn oom_kills(system: &System, strain: Strain, recent: bool) -> Option<Symptom> {
-    let in_cgroup =
-        system.cgroup.and_then(|cgroup| cgroup.memory?.oom_kills).filter(|&kills| kills > 0);
-    let (kills, place) = match in_cgroup {
-        Some(kills) => (kills, "in this cgroup"),
-        None => (strain.oom_kills.filter(|&kills| kills > 0)?, "since boot"),
-    };
-    let (severity, when) = match recent {
+pub(super) fn oom_kills(counts: [OomKills; 2], now: Duration) -> Option<Symptom> {
+    let is_recent = |kills: &OomKills| kills.rose_at.is_some_and(|at| now < at + RECENT_OOM);
+    let places = counts.into_iter().zip(["in this cgroup", "on this machine since boot"]);
+    let (kills, place) = places
+        .filter(|(kills, _)| kills.count > Some(0))
+        .min_by_key(|(kills, _)| !is_recent(kills))?;
+    let (severity, when) = match is_recent(&kills) {
         true => (Severity::Critical, "in the last ten minutes"),
         false => (Severity::Info, "at some earlier time"),
     };
-    let evidence =
-        format!("{kills} processes were killed for lack of memory {place}, the latest {when}");
+    let evidence = format!("kills for lack of memory {place}: {}, the latest {when}", kills.count?);
     Some(Symptom { severity, kind: Kind::OomKills, evidence, suspects: Suspects::Unknown })
 }
 

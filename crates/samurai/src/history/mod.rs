@@ -9,7 +9,7 @@ use std::time::Duration;
 use growth::Trails;
 
 use crate::answers::most_to_blame;
-use crate::machine::{Detail, Scope, Strain};
+use crate::machine::{Detail, Scope, Strain, System};
 use crate::request::Sort;
 use crate::units::percent;
 use crate::{Error, Machine, Pid, Text};
@@ -18,7 +18,6 @@ const REACH: Duration = Duration::from_secs(3600);
 /// Samples closer than this share a slot, so the history's size does not depend on the interval.
 const SLOT: Duration = Duration::from_secs(2);
 const MAX_CULPRITS: usize = 3;
-const RECENT_OOM: Duration = Duration::from_secs(600);
 
 /// Times are the machine's uptime.
 #[derive(Debug, Default)]
@@ -27,8 +26,13 @@ pub(crate) struct History {
     trails: Trails,
     /// The latest sample.
     previous: Option<Slot>,
-    oom_kills: Option<u64>,
-    last_oom_kill: Option<Duration>,
+    oom_kills: [OomKills; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OomKills {
+    pub(crate) count: Option<u64>,
+    pub(crate) rose_at: Option<Duration>,
 }
 
 /// One or more samples.
@@ -69,7 +73,7 @@ impl History {
         let (system, strain) = (machine.system()?, machine.strain());
         machine.read(Scope::All, &[Detail::Cpu, Detail::Io])?;
         let now = machine.uptime();
-        self.saw_oom_kill(strain, now);
+        self.count_oom_kills(&system, strain, now);
         self.trails.record(machine, now);
 
         let peak = |value, sort, of: fn(&Slot) -> &Peak| {
@@ -84,7 +88,7 @@ impl History {
             last: now,
             samples: 1,
             cpu_sum: system.cpu as f32,
-            cpu: peak(system.cpu, Sort::Cpu, |slot| &slot.cpu),
+            cpu: peak(system.cpu.round(), Sort::Cpu, |slot| &slot.cpu),
             io: peak(io as f64, Sort::Io, |slot| &slot.io),
             // Memory is blamed on growth, which `trails` knows.
             memory: Peak {
@@ -121,13 +125,21 @@ impl History {
         children.into_iter().map(|child| Culprit { weight, ..child.clone() }).collect()
     }
 
-    /// Notes the count of OOM kills, and says whether it has risen lately.
-    pub(crate) fn saw_oom_kill(&mut self, strain: Strain, now: Duration) -> bool {
-        if self.oom_kills.is_some() && strain.oom_kills > self.oom_kills {
-            self.last_oom_kill = Some(now);
+    /// Notes the counts of the server's cgroup and of the whole machine, and returns them.
+    pub(crate) fn count_oom_kills(
+        &mut self,
+        system: &System,
+        strain: Strain,
+        now: Duration,
+    ) -> [OomKills; 2] {
+        let counts = [system.cgroup.and_then(|cgroup| cgroup.memory?.oom_kills), strain.oom_kills];
+        for (kills, count) in self.oom_kills.iter_mut().zip(counts) {
+            if kills.count.is_some() && count > kills.count {
+                kills.rose_at = Some(now);
+            }
+            kills.count = count;
         }
-        self.oom_kills = strain.oom_kills.or(self.oom_kills);
-        self.last_oom_kill.is_some_and(|at| now < at + RECENT_OOM)
+        self.oom_kills
     }
 }
 
@@ -151,7 +163,9 @@ impl Slot {
             (&mut self.memory, &later.memory),
             (&mut self.io, &later.io),
         ] {
-            if rival.value > peak.value {
+            // On a saturated machine every sample ties, and the best explained one says the most.
+            let explained = |peak: &Peak| peak.culprits.iter().map(|it| it.weight).sum::<f64>();
+            if (rival.value, explained(rival)) > (peak.value, explained(peak)) {
                 peak.clone_from(rival);
             }
         }

@@ -8,7 +8,7 @@ mod system;
 
 use std::time::Duration;
 
-pub use process::{Identity, Process, Program, State};
+pub use process::{DELETED, Identity, Process, Program, State};
 pub use resources::{
     Capacity, FileUse, Filesystem, Holding, OpenFile, OpenFiles, Protocol, Socket, SocketOwner,
 };

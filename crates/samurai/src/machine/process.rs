@@ -8,6 +8,9 @@ use super::IoRate;
 use crate::alerts::Profile;
 use crate::{Pid, Text};
 
+/// What Linux appends to the path of a file that is in use but gone.
+pub const DELETED: &str = " (deleted)";
+
 /// One process. Its threads are not processes.
 #[derive(Clone, Debug, Default)]
 pub struct Process {
@@ -54,7 +57,7 @@ pub struct Identity {
     pub name: Text,
     /// Its command line.
     pub cmd: Option<Text>,
-    /// Its executable. Linux appends ` (deleted)` to one that is gone.
+    /// Its executable. One that is gone ends in [`DELETED`].
     pub exe: Option<Text>,
     /// Its working directory.
     pub cwd: Option<Text>,
@@ -117,8 +120,7 @@ pub enum State {
 }
 
 impl Process {
-    /// A main thread that has exited shows as a zombie even while other threads run on.
-    pub fn has_exited(&self) -> bool {
-        self.state == State::Zombie && self.threads.is_none_or(|threads| threads <= 1)
+    pub(crate) fn has_exited(&self) -> bool {
+        self.state == State::Zombie
     }
 }

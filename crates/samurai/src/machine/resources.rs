@@ -27,7 +27,7 @@ pub struct Filesystem {
 }
 
 /// An amount of bytes or inodes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Capacity {
     /// All there is.
     pub total: u64,

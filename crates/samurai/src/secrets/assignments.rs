@@ -12,9 +12,9 @@ pub(super) fn find(line: &str, argument: Span, is_script: bool, found: &mut Vec<
     let first_space =
         if is_script { 0 } else { text.find(char::is_whitespace).unwrap_or(text.len()) };
     let mut done = 0;
-    for (at, _) in text.match_indices(['=', ':']) {
+    for (at, _) in text.match_indices(['=', ':', ',']) {
         if at >= done
-            && let Some(value) = secret_value(text, at, at < first_space)
+            && let Some(value) = secret_value(text, at, at < first_space, is_script)
         {
             done = value.end;
             found.push(argument.start + value.start..argument.start + value.end);
@@ -23,38 +23,48 @@ pub(super) fn find(line: &str, argument: Span, is_script: bool, found: &mut Vec<
 }
 
 /// `leads` says that the name opens an argument, so that the value is all the rest of it.
-fn secret_value(text: &str, separator: usize, leads: bool) -> Option<Span> {
+fn secret_value(text: &str, separator: usize, leads: bool, is_script: bool) -> Option<Span> {
     let spaced_name = text[..separator].trim_end();
-    let unquoted_name = spaced_name.trim_end_matches(QUOTES);
+    let indexed_name = spaced_name.trim_end_matches(']');
+    let unquoted_name = indexed_name.trim_end_matches(QUOTES);
     let before = unquoted_name.trim_end_matches(is_name_char);
-    let secrecy = Secrecy::of(&unquoted_name[before.len()..])?;
+    let (name, is_json) =
+        (&unquoted_name[before.len()..], unquoted_name.len() < indexed_name.len());
 
-    let after = &text[separator + 1..];
-    let is_json = unquoted_name.len() < spaced_name.len();
-    let is_colon = text[separator..].starts_with(':');
-    let is_header = is_colon && !is_json && (after.starts_with(' ') || before.is_empty());
+    let sign =
+        ["=>", "=", ":", ","].into_iter().find(|sign| text[separator..].starts_with(sign))?;
+    // A comma assigns only in a list of arguments, as in `["--token", "X"]`.
+    if sign == "," && !(is_json && name.starts_with('-')) {
+        return None;
+    }
+    let (secrecy, after) = (Secrecy::of(name)?, &text[separator + sign.len()..]);
+    let is_bare_colon = sign == ":" && !is_json;
     let is_host_or_tag = before.ends_with('/') && before.len() > 1 || secrecy == Secrecy::Ambiguous;
-    if is_colon && !is_json && is_host_or_tag && !after.starts_with(' ') {
+    if is_bare_colon && is_host_or_tag && !after.starts_with(' ') {
         return None;
     }
 
-    let value = if is_colon || spaced_name.len() < separator { after.trim_start() } else { after };
+    let value =
+        if sign == "=" && spaced_name.len() == separator { after } else { after.trim_start() };
     let until = |ends: &[char]| value.find(ends).unwrap_or(value.len());
+    let in_connection_string = if is_script { before } else { before.trim_end() }.ends_with(';');
     let length = match before.chars().next_back() {
-        _ if is_json || is_colon && value.starts_with(QUOTES) => {
+        _ if is_json || is_bare_colon && value.starts_with(QUOTES) => {
             enclosed_length(value).unwrap_or_else(|| until(&[',', '}', '\n']))
         }
-        Some('?' | '&') if !is_colon => until(&['&', ' ', '\n', '"', '\'']),
-        Some(';') if leads || before.contains('=') => {
-            enclosed_length(value).unwrap_or_else(|| until(&[';']))
+        _ if in_connection_string => enclosed_length(value).unwrap_or_else(|| until(&[';'])),
+        Some('?' | '&') if sign == "=" && !value.starts_with(QUOTES) => {
+            until(&['&', ' ', '\n', '"', '\''])
         }
         _ if leads => value.len(),
-        Some(quote @ ('"' | '\'')) => until(&[quote]),
-        _ if is_header => until(&['"', '\'', '\n']),
+        Some(quote @ ('"' | '\'')) if !value.starts_with(QUOTES) => until(&[quote]),
+        _ if is_bare_colon && after.starts_with(' ') => until(&['"', '\'', '\n']),
+        _ if value.starts_with("\\\"") => enclosed_length(value)?,
         _ => word_length(value),
     };
-    let start = text.len() - value.len();
-    secrecy.hides(value[..length].trim_matches(QUOTES)).then_some(start..start + length)
+    let start = if sign == "=>" && leads { separator + 1 } else { text.len() - value.len() };
+    let end = text.len() - value.len() + length;
+    secrecy.hides(&value[..length]).then_some(start..end)
 }
 
 /// The length of a value that opens with a quote or a bracket, up to and with its closer.

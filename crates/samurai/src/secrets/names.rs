@@ -29,13 +29,15 @@ const AMBIGUOUS_LAST_WORDS: &str = "key keys auth sig signature salt";
 /// A last word that makes the value something about the secret, not the secret.
 const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var name type mode url \
     uri endpoint length size ttl timeout expiry lifetime limit count budget store provider helper \
-    command cmd prompt policy method format jar domain encryption port host server";
+    command cmd prompt policy method format jar domain encryption port host server through";
 /// A first word that makes a flag a switch or a quantity.
 const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num";
 /// Words that only look like a stem or a last word.
 const INNOCENT_WORDS: &str = "bypass compass askpass tokenizer tokenize tokenizers cookiecutter \
     secretary monkey hotkey hotkeys keys sortkey";
 const PLAIN_VALUES: &str = "true false yes no none null on off auto basic trust md5";
+/// A longer value is hidden unseen, so that no stretch of text is searched again and again.
+const MAX_HARMLESS_BYTES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Secrecy {
@@ -51,7 +53,9 @@ impl Secrecy {
         let whole = words.concat();
         let secrecy = if STEMS.iter().any(|stem| whole.contains(stem)) || last.ends_with("pass") {
             Self::Certain
-        } else if listed(LAST_WORDS, last) {
+        } else if listed(LAST_WORDS, last)
+            || words.iter().any(|word| word == "pass" || word == "pwd")
+        {
             // The shell's own PWD is a folder.
             if name == "PWD" { Self::Ambiguous } else { Self::Certain }
         } else if listed(AMBIGUOUS_LAST_WORDS, last) || last.ends_with("key") {
@@ -64,11 +68,15 @@ impl Secrecy {
     }
 
     pub(super) fn hides(self, value: &str) -> bool {
+        if value.len() > MAX_HARMLESS_BYTES {
+            return true;
+        }
+        let value = value.trim_matches(['"', '\'', '\\']);
         let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
             && !value.contains(['+', '='])
             || [".pem", ".key", ".crt", ".json"].iter().any(|end| value.ends_with(end));
         let is_column = value.len() <= 4 && value.starts_with(|first: char| first.is_ascii_digit());
-        self == Self::Certain || !(is_path || is_column || listed(PLAIN_VALUES, value))
+        !listed(PLAIN_VALUES, value) && (self == Self::Certain || !(is_path || is_column))
     }
 }
 

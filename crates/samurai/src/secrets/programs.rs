@@ -1,7 +1,11 @@
 //! Programs' own short forms, such as `mysql -pX` and `curl -u user:X`.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::Span;
-use crate::patterns::{listed, program_name};
+use super::words::is_operator;
+use crate::patterns::program_name;
 
 struct ShortForm {
     programs: &'static str,
@@ -39,7 +43,8 @@ static FORMS: &[ShortForm] = &[
     form("sshpass", "-p", FirstOnly),
     form(MONGO, "-p", Either),
     form("cqlsh cypher-shell rdesktop useradd usermod", "-p", Either),
-    form("login", "-p -t", Separate),
+    form("login", "-p -t", Either),
+    form("consul", "-encrypt", Either),
     form("redis-cli valkey-cli redis-benchmark", "-a auth AUTH", Separate),
     form("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w", Either),
     form("ldappasswd", "-w -s -a", Either),
@@ -54,6 +59,16 @@ static FORMS: &[ShortForm] = &[
     ShortForm { after: &['/'], ..form("sqlplus sqlldr rman expdp impdp", "", Operand) },
 ];
 
+static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&ShortForm>>> = LazyLock::new(|| {
+    let mut by_program = HashMap::<_, Vec<_>>::new();
+    for form in FORMS {
+        form.programs
+            .split(' ')
+            .for_each(|program| by_program.entry(program).or_default().push(form));
+    }
+    by_program
+});
+
 /// The forms of every program named so far, which covers `sudo`, `env` and `docker exec` too.
 #[derive(Default)]
 pub(super) struct ShortForms(Vec<&'static ShortForm>);
@@ -62,7 +77,7 @@ impl ShortForms {
     /// Takes the words of a command in turn.
     pub(super) fn secret(&mut self, line: &str, span: &Span, next: Option<&Span>) -> Option<Span> {
         let word = &line[span.clone()];
-        if matches!(word, "|" | "&&" | "||" | ";") {
+        if is_operator(word) {
             self.0.clear();
         }
         let mut known = self.0.iter().enumerate();
@@ -74,12 +89,10 @@ impl ShortForms {
             }
             return Some(secret);
         }
-        if !word.starts_with('-') {
-            let program = program_name(word.rsplit(['(', '`', ';', '|', '&', '"', '\'']).next()?);
-            for form in FORMS.iter().filter(|form| listed(form.programs, program)) {
-                self.0.retain(|known| !std::ptr::eq(*known, form));
-                self.0.push(form);
-            }
+        let program = program_name(word.rsplit(['(', '`', ';', '|', '&', '"', '\'', '=']).next()?);
+        for &form in BY_PROGRAM.get(program).into_iter().flatten() {
+            self.0.retain(|known| !std::ptr::eq(*known, form));
+            self.0.push(form);
         }
         None
     }

@@ -7,12 +7,13 @@ use crate::patterns::{Pattern, has_any};
 static SHAPES: [Pattern; 4] = [
     Pattern::new(
         |text| text.contains('@') && text.contains(':'),
-        r#"  :// [^\s/:@]* : \d+ /                    # a port, and an @ only later in the path
+        r#"  https?:// [^\s/:@]* : \d+ /              # a port, and an @ only later in the path
            | :// [^\s/:]* : (\S+) @
            | :// ([\w.~%+-]{16,}) @
            | : [\w.-]+ @sha256:
+           | \w : (\S+) @ (?: tcp | unix ) \(
            | jdbc:oracle:\w+:\w+ / (\S+) @
-           | (?: ^ | [\s="'] ) [\w.-]+ : ([^\s/:] [^\s/]*) @ (?: tcp\( | unix\( | [\w.-]+ (?: [\s/"'] | :\d+\b | $ ) )"#,
+           | (?: ^ | [\s="'] ) [\w.-]+ : ([^\s/:] [^\s/]*) @ [\w.-]+ (?: [\s/"'] | :\d+\b | $ )"#,
     ),
     Pattern::new(
         has_long_word,

@@ -6,7 +6,7 @@ use super::programs::ShortForms;
 use crate::patterns::listed;
 
 /// `ssh host "sh -c 'mysql -pX'"` is three deep.
-const MAX_SCRIPT_DEPTH: usize = 4;
+const MAX_SCRIPT_DEPTH: usize = 5;
 
 /// Names that are followed by their secret even without a dash, as in `config set password X`.
 const BARE_NAMES: &str = "password passphrase requirepass masterauth";
@@ -32,10 +32,18 @@ pub(super) fn find_inside(line: &str, script: Span, depth: usize, found: &mut Ve
     if depth == MAX_SCRIPT_DEPTH || !line[script.clone()].contains(char::is_whitespace) {
         return;
     }
+    // `OPTIONS="--token X"` is one word, with a script inside its quotes.
+    let text = &line[script.clone()];
+    if let Some(quote) = text.find(['"', '\'']).filter(|_| word_length(text) == text.len()) {
+        let inside = text[quote + 1..].trim_end_matches(['"', '\'']);
+        let start = script.start + quote + 1;
+        return find_inside(line, start..start + inside.len(), depth + 1, found);
+    }
     let (mut words, mut rest) = (Vec::new(), line[script.clone()].trim_start());
     while !rest.is_empty() {
         let (start, length) = (script.end - rest.len(), word_length(rest));
-        words.push(unquoted(line, start..start + length));
+        let continues_line = rest[..length].trim_end() == "\\";
+        words.extend((!continues_line).then(|| unquoted(line, start..start + length)));
         rest = rest[length..].trim_start();
     }
     find(line, &words, depth + 1, found);
@@ -67,6 +75,12 @@ fn unquoted(line: &str, word: Span) -> Span {
 
 fn announces_secret(word: &str, index: usize) -> Option<Secrecy> {
     let word = word.strip_suffix(['=', ':']).unwrap_or(word);
+    // A flag may open a variable's value, as in `OPTIONS=--token X`.
+    let word = word
+        .rsplit_once('=')
+        .map(|(_, value)| value)
+        .filter(|value| value.starts_with('-'))
+        .unwrap_or(word);
     if !word.chars().all(is_name_char) {
         return None;
     }
@@ -79,11 +93,15 @@ fn announces_secret(word: &str, index: usize) -> Option<Secrecy> {
     Secrecy::of(word).filter(|&secrecy| index > 0 && is_setting && secrecy == Secrecy::Certain)
 }
 
+pub(super) fn is_operator(word: &str) -> bool {
+    matches!(word, "|" | "&&" | "||" | ";")
+}
+
 /// A secret may start with a dash too, so only what plainly is a flag counts as one.
 fn is_flag_or_operator(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or(word);
     match name.strip_prefix("--") {
         Some(name) => name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'),
-        None => word.len() == 2 && word.starts_with('-') || matches!(word, "|" | "&&" | "||" | ";"),
+        None => word.len() == 2 && word.starts_with('-') || is_operator(word),
     }
 }

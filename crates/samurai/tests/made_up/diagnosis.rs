@@ -77,6 +77,15 @@ fn each_symptom_is_found_with_its_culprit() {
 }
 
 #[test]
+fn load_that_no_process_explains_is_said_to_be_out_of_view() {
+    let verdict = |cores| {
+        diagnose(|machine| (machine.system.cpu, machine.system.cores) = (100.0, cores))["verdict"]
+            .to_string()
+    };
+    assert!(verdict(21).contains("in view use only 10%") && !verdict(2).contains("in view"));
+}
+
+#[test]
 fn the_worst_finding_comes_first() {
     let diagnosis = diagnose(|machine| {
         (machine.system.cpu, machine.filesystems) = (95.0, vec![disk("/", 100, 0, 0)])

@@ -25,6 +25,16 @@ fn every_ancestor_is_spared() {
 }
 
 #[test]
+fn behind_a_hidden_ancestor_every_older_process_is_spared() {
+    let mut samurai = samurai();
+    samurai.machine().hidden = vec![CLIENT];
+    samurai.machine().add(50, &["/usr/bin/vim"]).started = std::time::Duration::from_secs(1);
+    let refusal = samurai.execute(PROCESS_KILL, &SHELL.to_string()).unwrap_err();
+    assert!(refusal.to_string().contains("may be an ancestor"));
+    assert_eq!(ask(&mut samurai, PROCESS_KILL, "50")["killed"], true);
+}
+
+#[test]
 fn pid_1_is_spared() {
     assert_refused("1", |_| {}, "the init process");
 }

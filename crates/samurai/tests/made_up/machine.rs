@@ -23,6 +23,8 @@ pub struct MadeUp {
     pub sockets: Vec<Socket>,
     pub files: Vec<FileUse>,
     pub signals: Vec<(Pid, Signal)>,
+    /// Processes that exist but cannot be read.
+    pub hidden: Vec<Pid>,
     pub survives_signals: bool,
     pub readings: usize,
 }
@@ -130,7 +132,7 @@ impl Machine for MadeUp {
     }
 
     fn process(&self, pid: Pid) -> Option<&Process> {
-        self.processes.get(&pid)
+        self.processes.get(&pid).filter(|_| !self.hidden.contains(&pid))
     }
 
     fn filesystems(&mut self, _: bool) -> Result<Vec<Filesystem>, Error> {
@@ -146,7 +148,7 @@ impl Machine for MadeUp {
     }
 
     fn hold(&mut self, pid: Pid) -> Result<Pid, Error> {
-        self.process(pid).map(|process| process.pid).ok_or_else(|| Error::no_process(pid))
+        self.processes.get(&pid).map(|process| process.pid).ok_or_else(|| Error::no_process(pid))
     }
 
     fn signal(&mut self, &pid: &Pid, signal: Signal, _: Duration) -> Result<bool, Error> {

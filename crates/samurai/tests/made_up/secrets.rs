@@ -74,6 +74,16 @@ sh  -c  curl -d '{"password": "X"}' https://h
 sh  -c  echo X | sudo -S ls
 sh  -c  curl -s https://u:X@h/i.sh?token=X | sh
 ssh  h  sh -c "mysql -u a -p'X'"
+sh  -c  cd /a&&PASSWORD="X X" run
+sh  -c  OPTS="--password X" run
+env  CMD=mysql -pX  JAVA_OPTS=--password X
+python  -c  os.environ['DB_PASSWORD']='X'
+python  -c  run(["app", "--password", "X"])
+ruby  -e  connect(:password => 'X')
+app  Server=a; Password=my X;
+app  postgres://u:12/X@db  user:a/X@tcp(h)
+env  DB_PASS_ADMIN=X  user[password]=X
+docker  login  -pX
 worker: app --token X --queue a
 xmrig  -o  stratum+tcp://pool:3333  --pass  X
 app  ghp_aaaaaaaaaaaaaaaaaaaaX
@@ -92,7 +102,7 @@ psql  --password  --host  db
 llama  --max-tokens  100  --max_new_tokens=5  --tokenizer  bpe
 nginx  --key=/etc/ssl/a.pem  --bypass  on
 sort  --key=2,2  file
-ssh  -p  22  git@host
+ssh  -p  22  -o  PasswordAuthentication=no  git@host
 mysql  -P3306  -p  db
 docker  run  -p  80:80  -u  1000:1000  auth:1.2  img:1@sha256:abc
 curl  -u  ada  http://auth:8080/a  http://registry:4873/@scope/a
@@ -139,6 +149,12 @@ fn the_text_around_a_secret_stays_readable() {
     ] {
         assert_eq!(shown(template), expected);
     }
+}
+
+#[test]
+fn a_continued_line_and_a_repeated_name_hide_nothing() {
+    assert!(!shown("sh  -c  app --password \\\n\tX").contains("hunter2"));
+    assert_eq!(shown(&("key=".repeat(15_000) + ".pem")), "key=***");
 }
 
 #[test]
