@@ -20,6 +20,7 @@ pub fn run(processes: usize) {
     let by_name = ("processes_search", json!({"pattern": "bench"}));
     let cases = [
         (top.clone(), None),
+        (("processes_top", json!({"filter": "waker"})), Some(top.clone())),
         (by_name.clone(), None),
         (("processes_search", json!({"pattern": "sleep"})), None),
         (("processes_search", json!({"pattern": "waker", "fields": "cmd"})), Some(by_name)),

@@ -138,8 +138,11 @@ impl Entry {
             if parts.contains(Parts::STAT) && !survey.program_stands {
                 identity.name = read.name;
             }
-            if parts.contains(Parts::PATHS) {
-                (identity.exe, identity.cwd) = (read.exe, read.cwd);
+            if parts.contains(Parts::EXE) {
+                identity.exe = read.exe;
+            }
+            if parts.contains(Parts::CWD) {
+                identity.cwd = read.cwd;
             }
             process.program.set(identity);
         }

@@ -5,6 +5,7 @@ mod cgroup;
 mod disks;
 mod entry;
 mod files;
+mod lag;
 mod mounts;
 mod proc;
 mod signal;

@@ -23,11 +23,13 @@ bitflags::bitflags! {
         const STAT = 1;
         const PROGRAM = 1 << 1;
         const IO = 1 << 2;
-        const PATHS = 1 << 3;
+        const EXE = 1 << 3;
         const MEMORY = 1 << 4;
         const PROPORTIONAL_MEMORY = 1 << 5;
         const CGROUP = 1 << 6;
+        const CWD = 1 << 7;
 
+        const PATHS = Self::EXE.bits() | Self::CWD.bits();
         /// These change only when the process runs.
         const SELF_MADE = Self::STAT.bits() | Self::PROGRAM.bits() | Self::IO.bits();
     }
@@ -163,11 +165,10 @@ impl Order {
     fn identity(self, proc: &Proc, short_name: &str, survey: &mut Survey) -> Identity {
         let path = |file: &str| format!("{}/{file}", survey.folder);
         let in_kernel = survey.basics.as_ref().is_some_and(|basics| basics.kernel_thread);
-        let link = |file| {
-            (survey.parts.contains(Parts::PATHS) && !in_kernel)
-                .then(|| proc.link(path(file)).ok())?
+        let link = |part, file| {
+            (survey.parts.contains(part) && !in_kernel).then(|| proc.link(path(file)).ok())?
         };
-        let (exe, cwd) = (link("exe"), link("cwd"));
+        let (exe, cwd) = (link(Parts::EXE, "exe"), link(Parts::CWD, "cwd"));
         let mut identity = Identity {
             exe: exe.as_ref().map(Text::new),
             cwd: cwd.map(Text::new),

@@ -1,10 +1,7 @@
 //! All processes, kept current by reading again only those that have run.
 //!
-//! A process's CPU clock costs a fortieth of its `stat` file, and most processes are asleep.
+//! A process's CPU clock costs a fraction of its `stat` file, and most processes are asleep.
 
-use std::time::Duration;
-
-use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use xtop_plugin_samurai::machine::{Detail, Process, Scope, State};
 use xtop_plugin_samurai::{Error, Pid};
 
@@ -12,6 +9,7 @@ use super::Access;
 use super::census::Census;
 use super::cgroup::Limited;
 use super::entry::{Entry, Presence};
+use super::lag::{Lag, Tick};
 use super::proc::uptime;
 use super::survey::{Failure, Order, Parts};
 use crate::probe::Subject;
@@ -26,26 +24,15 @@ pub(super) struct Table {
     /// In pid order.
     entries: Vec<Entry>,
     census: Census,
-    progress: Progress,
+    /// Whether the current action has checked every clock.
+    scanned: bool,
+    lag: Option<Lag>,
     pub(super) limited_cgroups: Vec<Limited>,
-}
-
-/// How far the current action has brought the table.
-#[derive(Clone, Copy, Default)]
-enum Progress {
-    #[default]
-    Stale,
-    /// Every clock has been checked, but those of processes on a core may have lagged.
-    Scanned {
-        runnable: usize,
-        tick: Timespec,
-    },
-    Settled,
 }
 
 impl Table {
     pub(super) fn expire(&mut self) {
-        self.progress = Progress::Stale;
+        self.scanned = false;
     }
 
     pub(super) fn processes(&self) -> impl Iterator<Item = &Process> {
@@ -70,15 +57,16 @@ impl Table {
                     Detail::Memory => Parts::MEMORY,
                     Detail::ProportionalMemory => Parts::PROPORTIONAL_MEMORY,
                     Detail::Program => Parts::PROGRAM,
-                    Detail::Paths => Parts::PATHS,
+                    Detail::Exe => Parts::EXE,
+                    Detail::Cwd => Parts::CWD,
                     Detail::Cgroup => Parts::CGROUP,
                 }
         });
         match scope {
             Scope::All => {
-                let by_identity = details
-                    .iter()
-                    .any(|it| matches!(it, Detail::Name | Detail::Program | Detail::Paths));
+                let by_identity = details.iter().any(|it| {
+                    matches!(it, Detail::Name | Detail::Program | Detail::Exe | Detail::Cwd)
+                });
                 self.read_all(access, wanted, by_identity)?;
             }
             Scope::Only(pids) => self.read_only(access, pids, wanted),
@@ -101,16 +89,13 @@ impl Table {
         wanted: Parts,
         by_identity: bool,
     ) -> Result<(), Error> {
-        let is_scan = matches!(self.progress, Progress::Stale);
-        let tick = last_tick();
-        // These come first because they are slow: a tick that passes meanwhile spares `settle`.
+        let (is_scan, tick) = (!self.scanned, Tick::latest());
+        // These come first because they are slow: a tick that passes meanwhile leaves no lag.
         self.survey(access, 0..self.entries.len(), |_| wanted - Parts::SELF_MADE);
         if is_scan {
-            self.progress = match last_tick() == tick {
-                true => Progress::Scanned { tick, runnable: runnable_tasks(access) },
-                false => Progress::Settled,
-            };
+            self.lag = Lag::since(tick, &access.proc);
             let candidates = self.census.candidates(&access.proc, self.entries.len())?;
+            self.scanned = true;
             self.check_clocks();
             self.admit(&candidates);
             access.note_hidepid();
@@ -119,7 +104,9 @@ impl Table {
             if entry.presence == Presence::Unread { wanted } else { wanted & Parts::SELF_MADE }
         };
         self.survey(access, 0..self.entries.len(), missing);
-        if by_identity && self.settle(access) {
+        if let Some(lag) = self.lag.take_if(|_| by_identity)
+            && lag.wait_out(&access.proc, self.known_runnable())
+        {
             self.check_clocks();
             self.survey(access, 0..self.entries.len(), missing);
         }
@@ -135,7 +122,7 @@ impl Table {
         pids.dedup();
         self.admit(&pids);
         let indices: Vec<_> = pids.iter().filter_map(|&pid| self.index_of(pid)).collect();
-        if matches!(self.progress, Progress::Stale) {
+        if !self.scanned {
             indices.iter().for_each(|&index| self.entries[index].doubt());
         }
         self.survey(access, indices, |_| wanted);
@@ -167,29 +154,10 @@ impl Table {
         }
     }
 
-    /// A process that woke and called `exec` within the last scheduler tick can still have its old
-    /// clock. If some running task is unaccounted for, this waits for it to stop or for the tick,
-    /// and says that the clocks need another look.
-    fn settle(&mut self, access: &Access) -> bool {
-        let Progress::Scanned { runnable, tick } =
-            std::mem::replace(&mut self.progress, Progress::Settled)
-        else {
-            return false;
-        };
+    /// This thread, and one for each other process that is running.
+    fn known_runnable(&self) -> usize {
         let own_pid = std::process::id();
-        let others = self
-            .processes()
-            .filter(|process| process.state == State::Run && process.pid != own_pid);
-        let accounted = others.count() + 1;
-        if runnable <= accounted {
-            return false;
-        }
-        let tick_length =
-            Duration::try_from(clock_getres(ClockId::MonotonicCoarse)).unwrap_or_default();
-        while last_tick() == tick && runnable_tasks(access) > accounted {
-            std::thread::sleep(tick_length / 64);
-        }
-        true
+        1 + self.processes().filter(|it| it.state == State::Run && it.pid != own_pid).count()
     }
 
     /// A sleeping process gets a new parent when its own exits.
@@ -290,14 +258,4 @@ impl Table {
             }
         }
     }
-}
-
-fn last_tick() -> Timespec {
-    clock_gettime(ClockId::MonotonicCoarse)
-}
-
-/// How many threads are on a core or waiting for one, this one included.
-fn runnable_tasks(access: &Access) -> usize {
-    let loadavg = access.proc.text("loadavg").unwrap_or_default();
-    loadavg.split([' ', '/']).nth(3).and_then(|count| count.parse().ok()).unwrap_or(usize::MAX)
 }

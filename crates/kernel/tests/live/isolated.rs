@@ -187,6 +187,27 @@ fn a_mount_whose_daemon_has_died_is_reported() {
     });
 }
 
+#[test]
+#[ignore = "needs root"]
+fn a_process_that_outlives_its_main_thread_is_alive() {
+    in_namespaces(|| {
+        let script = "import ctypes, threading, time; held = open('/mnt/a', 'w'); print(flush=True); \
+            threading.Thread(target=time.sleep, args=[99]).start(); ctypes.CDLL(None).pthread_exit(0)";
+        let child = Child::ready(Command::new("python3").args(["-c", script]));
+        crate::stage::eventually(|| child.proc_file("stat").contains(") Z "));
+        let mut server = Server::start();
+        let info = server.info(child.pid());
+        assert!(
+            info["state"] != "Zombie" && info["mem_bytes"] != 0 && info["exe"] != "?",
+            "{info}"
+        );
+        assert_eq!(
+            pids(&server.call("file_holders", json!({"path": "/mnt/a"}))["holders"]),
+            [child.pid()]
+        );
+    });
+}
+
 /// Mounts a FUSE filesystem, and returns the daemon's end.
 fn mount_fuse(point: &Path) -> File {
     let mut device = File::options().read(true).write(true).open("/dev/fuse").unwrap();

@@ -100,7 +100,7 @@ fn all(machine: &mut impl Machine) -> Result<Vec<Alert>, Error> {
     let in_scratch =
         machine.processes().filter(|process| process.program.profile().scratch.is_some());
     let pids: Vec<_> = in_scratch.map(|process| process.pid).collect();
-    machine.read(Scope::Only(&pids), &[Detail::Paths])?;
+    machine.read(Scope::Only(&pids), &[Detail::Exe])?;
 
     let mut signs = circumstances::signs(machine);
     fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {

@@ -126,7 +126,7 @@ pub(crate) fn search(
 pub(crate) fn info(machine: &mut impl Machine, pid: Pid) -> Result<Row, Error> {
     machine.read(
         Scope::Only(&[pid]),
-        &[Detail::Cpu, Detail::Program, Detail::Paths, Detail::Memory],
+        &[Detail::Cpu, Detail::Program, Detail::Exe, Detail::Cwd, Detail::Memory],
     )?;
     let process = machine.process(pid).ok_or_else(|| Error::no_process(pid))?;
     Ok(Row::new(machine, process, INFO_CMD_BYTES))
@@ -163,7 +163,8 @@ pub(crate) fn most_to_blame(
 }
 
 fn rows(machine: &mut impl Machine, pids: &[Pid], sort: Sort) -> Result<Vec<Row>, Error> {
-    machine.read(Scope::Only(pids), &[Detail::Program, Detail::Paths, Detail::Memory])?;
+    machine
+        .read(Scope::Only(pids), &[Detail::Program, Detail::Exe, Detail::Cwd, Detail::Memory])?;
     let cmd_bytes = (LIST_CMD_BYTES / pids.len().max(1)).max(MIN_CMD_BYTES);
     let row = |process: &Process| Row {
         io: process.io.filter(|_| sort == Sort::Io),
@@ -214,7 +215,8 @@ fn matching<'a>(
     details.extend(fields.iter().map(|field| match field {
         Field::Name | Field::State => Detail::Name,
         Field::Cmd | Field::User => Detail::Program,
-        Field::Exe | Field::Cwd => Detail::Paths,
+        Field::Exe => Detail::Exe,
+        Field::Cwd => Detail::Cwd,
     }));
     machine.read(Scope::All, &details)?;
     let own_pid = machine.own_pid();

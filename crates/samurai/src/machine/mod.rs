@@ -84,8 +84,10 @@ pub enum Detail {
     Name,
     /// The whole of `program`, with its paths as of the last time that the process ran.
     Program,
-    /// The executable and working directory, which others can rename or delete.
-    Paths,
+    /// The executable's path, which others can rename or delete.
+    Exe,
+    /// The working directory's, likewise.
+    Cwd,
     /// `cgroup` and `shares_limits`.
     Cgroup,
 }
