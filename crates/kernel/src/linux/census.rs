@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use xtop_plugin_samurai::{Error, Pid};
 
+use super::marks::Marks;
 use super::proc::{Proc, column, field, uptime};
-use crate::window::Marks;
 
 /// Restoring a checkpoint can put a process at any pid. Only a listing finds that one.
 const MAX_LISTING_AGE: Duration = Duration::from_secs(5);

@@ -7,8 +7,8 @@ use xtop_plugin_samurai::machine::{Identity, IoRate, Process, State};
 
 use super::Access;
 use super::cgroup::{self, Limited};
+use super::marks::Marks;
 use super::survey::{Basics, CpuClock, Order, Parts, Survey};
-use crate::window::Marks;
 
 const NS_PER_PERCENT: f64 = 1e7;
 

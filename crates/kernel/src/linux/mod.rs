@@ -6,6 +6,7 @@ mod disks;
 mod entry;
 mod files;
 mod lag;
+mod marks;
 mod mounts;
 mod proc;
 mod signal;
@@ -25,13 +26,14 @@ use xtop_plugin_samurai::{Error, Machine, Pid, Text};
 
 pub use disks::{STATFS_COMMAND, statfs_report};
 
+use self::marks::Marks;
 use self::mounts::Mounts;
 use self::proc::{Proc, uptime};
 use self::system::Meters;
 use self::table::Table;
 use crate::host::Live;
 use crate::probe::Prober;
-use crate::window::{MIN_WINDOW, Marks};
+use crate::window::MIN_WINDOW;
 
 pub(crate) struct Linux {
     access: Access,

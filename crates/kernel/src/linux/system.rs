@@ -10,8 +10,9 @@ use xtop_plugin_samurai::{Error, Text};
 use super::Access;
 use super::cgroup::{CpuCounters, Limited, Membership};
 use super::disks::Activity;
+use super::marks::Marks;
 use super::proc::{column, field, unreadable, uptime, words_after};
-use crate::window::{Marks, Window};
+use crate::window::Window;
 
 /// `diskstats` counts in these, whatever the device's own.
 const SECTOR_BYTES: u64 = 512;
