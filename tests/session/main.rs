@@ -3,6 +3,7 @@
 
 mod arguments;
 mod client;
+mod compile_fail;
 mod field_cases;
 mod generate;
 mod host;
@@ -13,9 +14,3 @@ mod properties;
 mod state_table;
 mod streams;
 mod wire;
-
-/// What the types forbid, each with the compiler error that it must give.
-#[test]
-fn handlers_in_the_wrong_state_do_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
-}
