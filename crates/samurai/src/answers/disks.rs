@@ -9,7 +9,9 @@ use crate::machine::{Capacity, IoRate};
 use crate::units::tenths;
 use crate::{Error, Machine, Text};
 
-const MAX_ROWS: usize = 40;
+const MAX_ROWS: usize = 50;
+/// Read-only images, of which a desktop can have dozens, are shown only within this many rows.
+const USUAL_ROWS: usize = 14;
 
 #[derive(Serialize)]
 pub(crate) struct Disk {
@@ -37,7 +39,8 @@ pub(crate) fn disks(
 ) -> Result<Vec<Disk>, Error> {
     let mut filesystems = machine.filesystems(true)?;
     filesystems.sort_by_key(|filesystem| (filesystem.read_only, Reverse(filesystem.fullness())));
-    keep_first(&mut filesystems, MAX_ROWS, "filesystems", notes);
+    let writable = filesystems.partition_point(|filesystem| !filesystem.read_only);
+    keep_first(&mut filesystems, writable.clamp(USUAL_ROWS, MAX_ROWS), "filesystems", notes);
     let rows = filesystems.into_iter().map(|filesystem| Disk {
         mount: filesystem.mount.cut(256),
         device: filesystem.device.brief(),

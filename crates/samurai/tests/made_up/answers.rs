@@ -158,6 +158,10 @@ fn disks_are_as_full_as_df_says() {
     let disks = ask(&mut samurai, DISKS_USAGE, "");
     assert_eq!(column(&disks, "mount"), json!(["/", "/empty", "/snap/core"]));
     assert_eq!(column(&disks, "used_pct"), json!([95, 0, 100]));
+
+    let images = vec![samurai.machine().filesystems[0].clone(); 40];
+    samurai.machine().filesystems.extend(images);
+    assert!(samurai.execute(DISKS_USAGE, "").unwrap().ends_with("Showing 14 of 43 filesystems."));
 }
 
 #[test]

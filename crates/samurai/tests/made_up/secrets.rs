@@ -1,9 +1,12 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{FileFailurePersistence, RngSeed};
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::actions::*;
 
 use crate::machine::{ask, samurai};
+
+const REGRESSIONS: FileFailurePersistence =
+    FileFailurePersistence::Direct("../../proptest-regressions/secrets.txt");
 
 /// Commands with `X` for a secret. Two spaces divide arguments.
 const LEAKS: &str = r#"
@@ -174,8 +177,15 @@ fn a_secret_across_the_cut_is_still_masked() {
     }
 }
 
+/// Fixed, unless `PROPTEST_RNG_SEED` picks another.
+fn seed() -> RngSeed {
+    Some(ProptestConfig::default().rng_seed)
+        .filter(|seed| *seed != RngSeed::Random)
+        .unwrap_or(RngSeed::Fixed(0))
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: seed(), ..ProptestConfig::with_failure_persistence(REGRESSIONS) })]
 
     #[test]
     fn no_tool_shows_or_finds_a_planted_secret(
