@@ -37,7 +37,7 @@ fn handlers_in_the_wrong_state_do_not_compile() {
         let report = String::from_utf8(output.stderr).unwrap();
         let found =
             report.lines().filter_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
-                [_, number, _, level, ..] if level.starts_with(" error") => {
+                [_, number, _, level, ..] if level.starts_with(" error[") => {
                     Some(format!("{number}{level}"))
                 }
                 _ => None,
