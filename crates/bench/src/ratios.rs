@@ -40,6 +40,7 @@ pub fn run(processes: usize) {
                 .collect()
         });
     }
+    assert_eq!(servers[0].partial_answers, 0);
     row("Peak resident memory", "MiB", servers.each_ref().map(|server| server.memory("VmHWM")));
     compare("Pipelined `threshold_get`", "µs", 1e3, |side| {
         vec![servers[side].pipelined("threshold_get", 5000)]

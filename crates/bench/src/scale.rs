@@ -47,6 +47,8 @@ pub fn run(processes: usize) {
         let arguments =
             Value::Object(Map::from_iter(pairs.map(|(key, value)| (key.into(), value.into()))));
         let served = median((0..5).map(|_| server.call(words[0], &arguments)));
+        let partial =
+            if std::mem::take(&mut server.partial_answers) > 0 { " (partial)" } else { "" };
         let called =
             median((0..3).map(|_| timed(|| succeed(quiet(xtop().arg("call").args(&words))))));
         let usual = usual.split_once(' ').or((!usual.is_empty()).then_some((usual, ""))).map(
@@ -60,7 +62,7 @@ pub fn run(processes: usize) {
             },
         );
         println!(
-            "| `{call}` | {served:.1} ms | {called:.0} ms | {} |",
+            "| `{call}` | {served:.1} ms{partial} | {called:.0} ms | {} |",
             usual.unwrap_or("|".into())
         );
     }

@@ -13,6 +13,8 @@ pub struct Server {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     next_id: usize,
+    /// How many answers were cut short by the server's deadline.
+    pub partial_answers: usize,
 }
 
 impl Server {
@@ -35,7 +37,7 @@ impl Server {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("a server");
         let (input, output) =
             (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
-        let mut server = Self { child, input, output, next_id: 0 };
+        let mut server = Self { child, input, output, next_id: 0, partial_answers: 0 };
         let client = json!({"name": "bench", "version": "0"});
         server.ask(
             "initialize",
@@ -63,7 +65,7 @@ impl Server {
             self.output.read_line(&mut reply).unwrap();
         });
         assert!(reply.contains(r#""result""#) && !reply.contains(r#""isError":true"#), "{reply}");
-        assert!(!reply.contains("in time"), "{request} got only a partial answer");
+        self.partial_answers += usize::from(reply.contains("in time"));
         time
     }
 
@@ -85,7 +87,7 @@ impl Server {
         all / count
     }
 
-    /// `VmRSS` or `VmHWM`, in MiB.
+    /// A line of `/proc/<pid>/status`, in MiB.
     pub fn memory(&self, key: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
         let line = status.lines().find(|line| line.starts_with(key)).unwrap();

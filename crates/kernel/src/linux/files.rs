@@ -47,7 +47,7 @@ pub(super) fn open_files(access: &mut Access, path: Option<&str>) -> Result<Open
     let target = path.map(|path| resolve(access, path)).transpose()?;
     let (pids, proc, wanted) = (access.proc.pids()?, access.proc.clone(), target.clone());
     let inputs = pids.iter().map(|&pid| (Subject::ProcessFiles(pid), pid));
-    let found = access.prober.read(inputs, move |pid| uses_of(&proc, pid, wanted.as_ref()));
+    let found = access.prober.read(inputs, move |pid| opened(&proc, pid, wanted.as_ref()));
 
     access.note_hidepid();
     access.note_unanswered(&pids, &found);
@@ -58,7 +58,15 @@ pub(super) fn open_files(access: &mut Access, path: Option<&str>) -> Result<Open
             "Partial view: the files of some processes ({closed}) are hidden from this user."
         ));
     }
-    let uses: Vec<_> = found.into_iter().flatten().flatten().flatten().collect();
+    let (readable, mut uses): (Vec<_>, Vec<_>) = found.into_iter().flatten().flatten().unzip();
+
+    // Mappings are the slow part and the rare answer, so they are what a deadline cuts off.
+    let (proc, wanted) = (access.proc.clone(), target.clone());
+    let inputs = readable.iter().map(|&holder| (Subject::ProcessFiles(holder.pid), holder));
+    let found = access.prober.read(inputs, move |holder| holder.mapped(&proc, wanted.as_ref()));
+    access.note_unanswered(&Vec::from_iter(readable.iter().map(|holder| holder.pid)), &found);
+    uses.extend(found.into_iter().flatten());
+    let uses = uses.concat();
     let path = target.as_ref().map(|target| Text::new(target.path.as_os_str().as_bytes()));
     match (&target, &path) {
         (Some(Target { inode: None, .. }), Some(path)) if uses.is_empty() => {
@@ -91,36 +99,57 @@ fn resolve(access: &mut Access, given: &str) -> Result<Target, Error> {
     resolved.ok_or_else(|| Error::Failed("path is not a usable path".into()))
 }
 
-fn uses_of(proc: &Proc, pid: Pid, target: Option<&Target>) -> Result<Vec<FileUse>, Errno> {
-    let mut uses = Vec::new();
-    let mut add = |holding, file: Option<OpenFile>| {
-        uses.extend(file.map(|file| FileUse { pid, holding, file }))
-    };
-    let id = proc.each_descriptor(pid, |folder, name| {
-        if let Ok(link) = rustix::fs::readlinkat(folder, name, Vec::new()) {
-            add(Holding::Open, matching(target, link.as_bytes(), || Inode::at(folder, name)));
-        }
+/// A process, and the id of the folder in `/proc` that has its files.
+#[derive(Clone, Copy)]
+struct Holder {
+    pid: Pid,
+    folder: Pid,
+}
+
+/// What a process has open, or has as its working directory or program.
+fn opened(proc: &Proc, pid: Pid, target: Option<&Target>) -> Result<(Holder, Vec<FileUse>), Errno> {
+    let mut files = Vec::new();
+    let folder = proc.each_descriptor(pid, |folder, name| {
+        let link = rustix::fs::readlinkat(folder, name, Vec::new()).unwrap_or_default();
+        files.extend(
+            matching(target, link.as_bytes(), || Inode::at(folder, name))
+                .map(|file| (Holding::Open, file)),
+        );
     })?;
     for (holding, name) in [(Holding::Cwd, "cwd"), (Holding::Executable, "exe")] {
-        let link = format!("{id}/{name}");
-        add(
-            holding,
-            matching(target, &proc.link(&link).unwrap_or_default(), || Inode::at(proc, &link)),
-        );
+        let link = format!("{folder}/{name}");
+        let file =
+            matching(target, &proc.link(&link).unwrap_or_default(), || Inode::at(proc, &link));
+        files.extend(file.map(|file| (holding, file)));
     }
-    let maps = proc.rows(format!("{id}/maps"));
-    let mut mappings: Vec<_> =
-        maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect();
-    mappings.dedup_by_key(|mapping| mapping.id);
-    for mapping in mappings {
-        add(Holding::Mapped, mapping.matching(proc, id, target));
+    let holder = Holder { pid, folder };
+    Ok((holder, holder.uses(proc, target, files)))
+}
+
+impl Holder {
+    fn mapped(self, proc: &Proc, target: Option<&Target>) -> Vec<FileUse> {
+        let maps = proc.rows(format!("{}/maps", self.folder));
+        let mut mappings: Vec<_> =
+            maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect();
+        mappings.dedup_by_key(|mapping| mapping.id);
+        let files =
+            mappings.iter().filter_map(|mapping| mapping.matching(proc, self.folder, target));
+        self.uses(proc, target, files.map(|file| (Holding::Mapped, file)).collect())
     }
-    if let Some(target) = target.filter(|_| !uses.is_empty())
-        && target.is_elsewhere_for(proc, id)
-    {
-        uses.retain(|it| Some(it.file.id) == target.inode.map(|inode| inode.id));
+
+    fn uses(
+        self,
+        proc: &Proc,
+        target: Option<&Target>,
+        mut files: Vec<(Holding, OpenFile)>,
+    ) -> Vec<FileUse> {
+        if let Some(target) = target.filter(|_| !files.is_empty())
+            && target.is_elsewhere_for(proc, self.folder)
+        {
+            files.retain(|(_, file)| Some(file.id) == target.inode.map(|inode| inode.id));
+        }
+        files.into_iter().map(|(holding, file)| FileUse { pid: self.pid, holding, file }).collect()
     }
-    Ok(uses)
 }
 
 /// `link` is a path as `/proc` shows it.

@@ -92,6 +92,9 @@ fn who_has_this_file_open() {
 
     assert_eq!(pids(&holders(&link)), [reader.pid()]);
     assert_eq!(pids(&holders(&folder.path().join("dat"))), [0; 0]);
+    let maps = reader.proc_file("maps");
+    let library = maps.split_whitespace().find(|word| word.contains("/libc")).unwrap();
+    row(&holders(library.as_ref()), "how", "mapped");
     let under = holders(folder.path());
     let how = [&reader, &runner, &dweller].map(|child| &row(&under, "pid", child.pid())["how"]);
     assert_eq!(how, ["open", "executable", "cwd"]);
