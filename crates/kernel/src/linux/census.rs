@@ -35,8 +35,9 @@ impl Census {
         let range = now.zip(self.marks.start(at)).and_then(|(now, (_, earlier))| {
             let forks = now.forks.checked_sub(earlier.forks)?;
             let new_pids = now.last_pid.checked_sub(earlier.last_pid)?;
+            // The earlier last pid counts too: it may have been freed and handed out again.
             (forks <= MAX_FORKS && new_pids as usize <= known)
-                .then_some(earlier.last_pid + 1..=now.last_pid)
+                .then_some(earlier.last_pid..=now.last_pid)
         });
         if let Some(now) = now.filter(|_| !self.marks.is_fresh(at)) {
             self.marks.mark(at, now);
