@@ -73,7 +73,7 @@ impl Entry {
         };
         // The clock of a process that is on a core moves only at the scheduler's tick.
         if cpu_ns != self.work.cpu_ns || self.process.state == State::Run {
-            self.stale = Parts::SELF_MADE;
+            self.doubt();
         }
         (self.work.cpu_ns, self.work_at) = (cpu_ns, now);
     }
@@ -110,7 +110,7 @@ impl Entry {
         }
         if parts.intersects(Parts::SELF_MADE) {
             if survey.cpu_ns != self.work.cpu_ns {
-                self.stale = Parts::SELF_MADE;
+                self.doubt();
             }
             (self.work.cpu_ns, self.work_at) = (survey.cpu_ns, survey.at);
             self.stale -= parts;

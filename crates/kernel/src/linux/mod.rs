@@ -30,7 +30,7 @@ use self::marks::Marks;
 use self::mounts::Mounts;
 use self::proc::{Proc, uptime};
 use self::system::Meters;
-use self::table::Table;
+use self::table::{Table, wants_rates};
 use crate::host::Live;
 use crate::probe::Prober;
 use crate::window::MIN_WINDOW;
@@ -151,7 +151,7 @@ impl Machine for Linux {
     }
 
     fn read(&mut self, scope: Scope, details: &[Detail]) -> Result<(), Error> {
-        if details.contains(&Detail::Cpu) || details.contains(&Detail::Io) {
+        if wants_rates(details) {
             self.open_window(scope)?;
         }
         self.table.read(&mut self.access, scope, details)

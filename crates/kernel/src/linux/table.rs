@@ -30,6 +30,10 @@ pub(super) struct Table {
     pub(super) limited_cgroups: Vec<Limited>,
 }
 
+pub(super) fn wants_rates(details: &[Detail]) -> bool {
+    details.contains(&Detail::Cpu) || details.contains(&Detail::Io)
+}
+
 impl Table {
     pub(super) fn expire(&mut self) {
         self.scanned = false;
@@ -71,7 +75,7 @@ impl Table {
             }
             Scope::Only(pids) => self.read_only(access, pids, wanted),
         }
-        if details.contains(&Detail::Cpu) || details.contains(&Detail::Io) {
+        if wants_rates(details) {
             self.for_each(scope, Entry::update_rates);
         }
         Ok(())
