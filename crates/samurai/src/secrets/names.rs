@@ -34,7 +34,7 @@ const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var n
 const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num";
 /// Words that only look like a stem or a last word.
 const INNOCENT_WORDS: &str = "bypass compass askpass tokenizer tokenize tokenizers cookiecutter \
-    secretary monkey hotkey hotkeys keys sortkey";
+    secretary monkey hotkey hotkeys sortkey";
 const PLAIN_VALUES: &str = "true false yes no none null on off auto basic trust md5";
 /// A longer value is hidden unseen, so that no stretch of text is searched again and again.
 const MAX_HARMLESS_BYTES: usize = 256;

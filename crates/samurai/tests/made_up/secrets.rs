@@ -14,6 +14,7 @@ app  --password=X
 app  --token  X  --verbose
 app  --API-Key  X
 app  --dbPassword2=X
+app  --api-keys=X  ACCESS_KEYS=X
 app  -pass  X
 java  -Dspring.datasource.password=X  -jar  a.jar
 env  AWS_SECRET_ACCESS_KEY=X  app
