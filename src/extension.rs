@@ -1,11 +1,11 @@
 //! The extension as a kernel sees it.
 
-use std::io;
+use std::io::{self, BufRead, Write};
 
 use xtop_extension_api::{Extension, ExtensionContext, ExtensionError, ExtensionManifest};
 
 use crate::session::{Session, Settings, Uninitialized};
-use crate::stdio::run_mcp_server;
+use crate::transport::{self, Server};
 
 const SERVER_ID: &str = "mcp";
 
@@ -69,6 +69,25 @@ impl Extension for McpExtension {
             let message = format!("no server named {server_id:?}; there is only {SERVER_ID:?}");
             return Err(ExtensionError::Unknown(message));
         }
-        run_mcp_server(self, io::stdin().lock(), io::stdout().lock(), ctx)
+        Server::new(io::stdout()).serve(self.session(), || io::stdin().lock(), ctx)
     }
+}
+
+/// Serves one client, a line at a time, until its session closes.
+///
+/// Nothing is read while a call runs, so no call can be cancelled. [`Server`] reads ahead.
+/// A client that goes away is a normal end.
+///
+/// # Errors
+///
+/// `Recoverable` after a line that is not JSON, unless [`McpExtension::keep_serving`] was asked
+/// for. `Fatal` if the host said so, or if a stream failed.
+pub fn run_mcp_server(
+    extension: &McpExtension,
+    reader: impl BufRead,
+    mut writer: impl Write,
+    ctx: &mut ExtensionContext,
+) -> Result<(), ExtensionError> {
+    let write = |reply| transport::write_line(&mut writer, reply);
+    transport::serve_in_turn(extension.session(), reader, write, ctx)
 }

@@ -37,22 +37,17 @@
 //! Start reading at [`Connection`], which holds the state table. The crate serves tools over
 //! stdio, at MCP revisions 2024-11-05 to 2026-07-28. It has no resources, prompts or HTTP.
 
-mod error;
 mod extension;
-mod json;
-mod jsonrpc;
-mod negotiation;
-mod params;
-mod results;
-mod revision;
+mod protocol;
 mod session;
-mod stdio;
 mod tools;
+mod transport;
 
-pub use error::RpcError;
-pub use extension::McpExtension;
-pub use jsonrpc::{MAX_BATCH_LENGTH, MAX_LINE_BYTES, MAX_NESTING, Outcome};
-pub use params::Params;
+pub use extension::{McpExtension, run_mcp_server};
+pub use protocol::error::RpcError;
+pub use protocol::jsonrpc::{MAX_BATCH_LENGTH, MAX_LINE_BYTES, MAX_NESTING, Outcome};
+pub use protocol::notifications::Progress;
+pub use protocol::params::Params;
 pub use session::{Closed, Connection, Ready, Session, Uninitialized};
-pub use stdio::run_mcp_server;
 pub use tools::{MAX_LIST_BYTES, MAX_OUTPUT_BYTES, TOOL_ACTIONS, action_for_tool, tool_name};
+pub use transport::{MAX_READ_AHEAD_BYTES, RunningCall, Server};

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::error::{Code, RpcError, quoted};
-use crate::jsonrpc::{self, Outcome};
-use crate::params::Params;
+use crate::protocol::error::{Code, RpcError, quoted};
+use crate::protocol::jsonrpc::{self, Outcome};
+use crate::protocol::params::Params;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Method {

@@ -1,21 +1,25 @@
 //! The session's states and every transition between them. No I/O and no clock.
 
+mod call;
 mod closed;
+mod job;
 mod lines;
 mod method;
 mod ready;
+mod results;
 mod uninitialized;
 
-use xtop_extension_api::{ExtensionContext, ExtensionError};
+use xtop_extension_api::ExtensionError;
 
 pub use closed::Closed;
+pub(crate) use job::Job;
 pub use ready::Ready;
 pub use uninitialized::Uninitialized;
 
-use crate::jsonrpc::Outcome;
-use crate::negotiation::{Agreement, RequestMeta};
-use crate::params::Params;
+use crate::protocol::negotiation::{Agreement, RequestMeta};
+use crate::protocol::params::Params;
 use crate::tools::Toolset;
+use job::Decision;
 use method::{Method, already_initialized, handle_ping, not_found, not_initialized};
 
 /// A session in one state. Each state has its own handlers, and a transition consumes the session.
@@ -52,45 +56,37 @@ pub enum Connection {
 
 impl Connection {
     /// The state table. `None` means that the request is ignored.
-    fn handle_request(
-        self,
-        name: &str,
-        params: Params,
-        ctx: &mut ExtensionContext,
-    ) -> (Option<Outcome>, Self) {
+    fn handle_request(self, name: &str, params: Params) -> (Option<Decision>, Self) {
         use Connection::{Closed, Ready, Uninitialized};
+        use Decision::{Handshake, Pong, Reply};
         use Method::{Discover, Initialize, Ping, ToolsCall, ToolsList, Unknown};
 
         let meta = RequestMeta::of(params);
-        let (outcome, next) = match (self, Method::named(name)) {
+        let (decision, next) = match (self, Method::named(name)) {
             (Closed(session), _) => return (None, Closed(session)),
 
             (same, method) if meta.is_some() || method == Discover => {
-                (serve_alone(same.settings(), meta, name, params, ctx), same)
+                (serve_alone(same.settings(), meta.unwrap_or_default(), name, params), same)
             }
 
             (Uninitialized(session), Initialize) => match session.handle_initialize(params) {
-                Ok(session) => (session.introduction(), Ready(session)),
-                Err((session, refusal)) => (Err(refusal), Uninitialized(session)),
+                Ok(session) => (Handshake(session.introduction()), Ready(session)),
+                Err((session, refusal)) => (Handshake(Err(refusal)), Uninitialized(session)),
             },
             (same @ Uninitialized(_), ToolsList | ToolsCall) => {
-                (params.fields().and(Err(not_initialized())), same)
+                (Reply(params.fields().and(Err(not_initialized()))), same)
             }
 
-            (same @ Ready(_), Initialize) => (Err(already_initialized()), same),
-            (Ready(session), ToolsList) => (session.handle_tools_list(params), Ready(session)),
-            (Ready(session), ToolsCall) => (session.handle_tools_call(params, ctx), Ready(session)),
-
-            (same, Ping) => (handle_ping(params), same),
-            (same, Discover | Unknown) => (Err(not_found(name)), same),
-        };
-        let next = match &outcome {
-            Err(error) if error.is_fatal() => {
-                next.close(Some(ExtensionError::Fatal(error.to_string())))
+            (same @ Ready(_), Initialize) => (Handshake(Err(already_initialized())), same),
+            (Ready(session), ToolsList) => {
+                (Reply(session.handle_tools_list(params)), Ready(session))
             }
-            _ => next,
+            (Ready(session), ToolsCall) => (session.check_call(params).into(), Ready(session)),
+
+            (same, Ping) => (Pong(handle_ping(params)), same),
+            (same, Discover | Unknown) => (Reply(Err(not_found(name))), same),
         };
-        (Some(outcome), next)
+        (Some(decision), next)
     }
 
     /// Ends the session, normally or because of `fault`. A closed one keeps its first reason.
@@ -112,18 +108,17 @@ impl Connection {
 }
 
 /// A 2026-07-28 request negotiates for itself, and its session ends with it.
-fn serve_alone(
-    settings: Settings,
-    meta: Option<RequestMeta>,
-    name: &str,
-    params: Params,
-    ctx: &mut ExtensionContext,
-) -> Outcome {
-    let session = Session::ready(settings, Agreement::per_request(meta.unwrap_or_default())?);
+fn serve_alone(settings: Settings, meta: RequestMeta, name: &str, params: Params) -> Decision {
+    let session = match Agreement::per_request(meta) {
+        Ok(agreement) => Session::ready(settings, agreement),
+        Err(refusal) => return Decision::Reply(Err(refusal)),
+    };
     match Method::named(name) {
-        Method::Discover => session.introduction(),
-        Method::ToolsList => session.handle_tools_list(params),
-        Method::ToolsCall => session.handle_tools_call(params, ctx),
-        Method::Initialize | Method::Ping | Method::Unknown => Err(not_found(name)),
+        Method::Discover => Decision::Reply(session.introduction()),
+        Method::ToolsList => Decision::Reply(session.handle_tools_list(params)),
+        Method::ToolsCall => session.check_call(params).into(),
+        Method::Initialize | Method::Ping | Method::Unknown => {
+            Decision::Reply(Err(not_found(name)))
+        }
     }
 }

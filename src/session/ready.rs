@@ -1,14 +1,14 @@
-use xtop_extension_api::{ExtensionContext, ExtensionError};
-use xtop_plugin_samurai::PLUGIN_ID;
+use xtop_extension_api::ExtensionContext;
 
-use super::{Session, Settings};
-use crate::error::Code;
-use crate::json::{self, MAX_MEMBERS, Members};
-use crate::jsonrpc::Outcome;
-use crate::negotiation::Agreement;
-use crate::params::{Fields, Params};
-use crate::results;
-use crate::revision::Revision;
+use super::call::{Call, NoCall};
+use super::{Session, Settings, results};
+use crate::protocol::error::Code;
+use crate::protocol::json::{self, MAX_MEMBERS, Members};
+use crate::protocol::jsonrpc::Outcome;
+use crate::protocol::negotiation::Agreement;
+use crate::protocol::notifications::ProgressToken;
+use crate::protocol::params::{Fields, Params};
+use crate::protocol::revision::Revision;
 use crate::tools::Output;
 
 /// The state after a negotiation, and the only one that reaches the host.
@@ -37,6 +37,10 @@ impl Session<Ready> {
 
     /// Checks a call and, only if it passes, asks the host for one tick and one action.
     pub fn handle_tools_call(&self, params: Params, ctx: &mut ExtensionContext) -> Outcome {
+        self.check_call(params).map_or_else(|NoCall(outcome)| outcome, |call| call.run(ctx))
+    }
+
+    pub(super) fn check_call(&self, params: Params) -> Result<Call, NoCall> {
         let Fields { name, arguments, .. } = params.fields()?;
         let name = name
             .and_then(json::string)
@@ -50,27 +54,13 @@ impl Session<Ready> {
         let toolset = self.settings.toolset;
         let tool = toolset.find(&name).map_err(|reason| Code::InvalidParams.because(reason))?;
 
-        let answer;
-        let output = match tool.check(toolset, arguments) {
-            Err(reason) if self.revision().argument_errors_in_result => Output::failure(&reason),
-            Err(reason) => return Err(Code::InvalidParams.because(reason)),
-            Ok(call) => {
-                ctx.tick();
-                match ctx.execute_plugin(PLUGIN_ID, tool.action, &call.params) {
-                    Ok(text) => {
-                        answer = text;
-                        Output::from_plugin(&answer, call.notes)
-                    }
-                    Err(ExtensionError::Recoverable(reason) | ExtensionError::Unknown(reason)) => {
-                        Output::failure(&reason)
-                    }
-                    Err(ExtensionError::Fatal(reason)) => {
-                        return Err(Code::InternalError.because(reason));
-                    }
-                }
+        match tool.check(toolset, arguments) {
+            Ok(checked) => Ok(Call::new(&self.state.agreement, checked, ProgressToken::of(params))),
+            Err(reason) if self.revision().argument_errors_in_result => {
+                Err(NoCall(results::tool_output(self.revision(), &Output::failure(&reason))))
             }
-        };
-        results::tool_output(self.revision(), &output)
+            Err(reason) => Err(Code::InvalidParams.because(reason).into()),
+        }
     }
 
     pub(super) fn revision(&self) -> &'static Revision {

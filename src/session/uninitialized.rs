@@ -1,7 +1,7 @@
 use super::{Ready, Session, Settings};
-use crate::error::RpcError;
-use crate::negotiation::Agreement;
-use crate::params::Params;
+use crate::protocol::error::RpcError;
+use crate::protocol::negotiation::Agreement;
+use crate::protocol::params::Params;
 
 /// The state before the handshake. It has no way to reach the host.
 #[derive(Debug)]

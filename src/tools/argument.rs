@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::value::RawValue;
 
-use crate::json::{self, Shape};
+use crate::protocol::json::{self, Shape};
 
 const MAX_REGEX_CHARS: usize = 1000;
 const MAX_PATH_CHARS: usize = 4096;

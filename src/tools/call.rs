@@ -2,17 +2,18 @@
 
 use super::argument::{Argument, Need, Unfit};
 use super::{Effect, Tool, Toolset, tool_name};
-use crate::error::{quoted, shortened};
-use crate::json::{self, Members};
+use crate::protocol::error::{quoted, shortened};
+use crate::protocol::json::{self, Members};
 
-/// A call that has passed every check.
-pub(crate) struct Call {
+/// A call's arguments, after every check.
+pub(crate) struct Checked {
+    pub(crate) action: &'static str,
     pub(crate) params: String,
     pub(crate) notes: Vec<String>,
 }
 
 impl Tool {
-    pub(crate) fn check(&self, toolset: Toolset, given: Members) -> Result<Call, String> {
+    pub(crate) fn check(&self, toolset: Toolset, given: Members) -> Result<Checked, String> {
         let notes = self.check_names(toolset, &given)?.into_iter().collect();
         let mut parts = Vec::new();
         for argument in self.arguments(toolset) {
@@ -33,7 +34,7 @@ impl Tool {
                 self.argument_names(toolset)
             ));
         }
-        Ok(Call { params: parts.join(","), notes })
+        Ok(Checked { action: self.action, params: parts.join(","), notes })
     }
 
     /// A reading can go ahead without an argument. A change cannot: it may have been `dry_run`.

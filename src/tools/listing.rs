@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::argument::{Argument, Kind, Need, PERCENT};
 use super::{Effect, Tool, Toolset, tool_name};
-use crate::revision::Revision;
+use crate::protocol::revision::Revision;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,11 +7,12 @@ mod output;
 mod table;
 
 use argument::Argument;
+pub(crate) use call::Checked;
 pub(crate) use listing::Listing;
 pub(crate) use output::Output;
 pub use output::{MAX_LIST_BYTES, MAX_OUTPUT_BYTES};
 
-use crate::error::quoted;
+use crate::protocol::error::quoted;
 
 /// The samurai actions behind xtop's twelve tools, in `tools/list` order.
 pub const TOOL_ACTIONS: [&str; 12] = {

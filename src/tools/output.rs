@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::error::shortened;
-use crate::json::{self, Members, Shape};
-use crate::jsonrpc::MAX_NESTING;
+use crate::protocol::error::shortened;
+use crate::protocol::json::{self, Members, Shape};
+use crate::protocol::jsonrpc::MAX_NESTING;
 
 /// The most text in a list. A longer one loses rows from its end.
 pub const MAX_LIST_BYTES: usize = 16_000;

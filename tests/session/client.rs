@@ -32,6 +32,10 @@ pub fn call(tool: &str, arguments: Value) -> Value {
     request("tools/call", json!({"name": tool, "arguments": arguments}))
 }
 
+pub fn cancel(id: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})
+}
+
 pub struct Client {
     connection: Option<Connection>,
     pub host: MockHost,

@@ -86,6 +86,7 @@ fn message() -> impl Strategy<Value = Value> {
         4 => stateless_request(),
         1 => request().prop_map(without_id),
         1 => response,
+        4 => common_id().prop_map(client::cancel),
     ];
     let damage = (any::<Index>(), prop::option::of(any_value()));
     (valid, prop::option::weighted(0.3, damage)).prop_map(|(mut message, damage)| {
@@ -107,7 +108,7 @@ fn request() -> impl Strategy<Value = Value> {
         1 => bare(&["resources/list", "Ping", "", "notifications/initialized"]),
         8 => tool_call(),
     ];
-    (request, id(), prop::bool::weighted(0.1)).prop_map(|(mut request, id, wants_progress)| {
+    (request, id(), prop::bool::weighted(0.2)).prop_map(|(mut request, id, wants_progress)| {
         request["id"] = id;
         if wants_progress {
             request["params"]["_meta"] = json!({"progressToken": 1});
@@ -138,10 +139,16 @@ fn version() -> impl Strategy<Value = Value> {
 
 fn id() -> impl Strategy<Value = Value> {
     prop_oneof![
-        any::<i64>().prop_map(Value::from),
-        any::<u64>().prop_map(Value::from),
-        vec(any::<char>(), 0..4).prop_map(|id| String::from_iter(id).into()),
+        6 => common_id(),
+        1 => any::<i64>().prop_map(Value::from),
+        1 => any::<u64>().prop_map(Value::from),
+        1 => vec(any::<char>(), 0..4).prop_map(|id| String::from_iter(id).into()),
     ]
+}
+
+/// Few enough that a cancellation often names a request. Two of them are one id.
+fn common_id() -> impl Strategy<Value = Value> {
+    select(vec![json!(1), json!(1.0), json!("1"), json!(2)])
 }
 
 fn any_value() -> impl Strategy<Value = Value> {

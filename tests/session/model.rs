@@ -39,12 +39,24 @@ pub enum Expected {
     Output { version: &'static str, failed: bool },
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    /// As written, if the reply has one.
+    pub id: Option<String>,
+    pub expected: Expected,
+    /// The message's row of the state table.
+    pub row: &'static str,
+    /// What the host is asked, if anything.
+    pub action: Option<String>,
+    pub progress_token: Option<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Step {
-    /// The id as written, if the reply has one, and what the reply says.
-    pub replies: Vec<(Option<String>, Expected)>,
+    pub replies: Vec<Reply>,
     pub in_array: bool,
-    pub actions: Vec<String>,
+    /// Each id that is cancelled, with how many of this step's replies came before it.
+    pub cancellations: Vec<(String, usize)>,
     /// Each message's row of the state table, and the state that met it.
     pub cells: Vec<(&'static str, State)>,
 }
@@ -73,6 +85,15 @@ fn member<'a>(object: &Object<'a>, key: &str) -> Option<&'a RawValue> {
 fn is_integer(id: &str) -> bool {
     let decimals = id.chars().skip_while(|&it| it != '.').skip(1).take_while(char::is_ascii_digit);
     id.parse::<f64>().is_ok() && !id[1..].contains('-') && decimals.into_iter().all(|it| it == '0')
+}
+
+fn is_legal_id(id: &str) -> bool {
+    id.starts_with('"') || is_integer(id)
+}
+
+/// A member that must be a string or an integer, as written.
+fn id_in(parent: Option<&RawValue>, key: &str) -> Option<String> {
+    Some(member(&object(parent?)?, key)?.get().to_owned()).filter(|id| is_legal_id(id))
 }
 
 impl Model {
@@ -106,20 +127,29 @@ impl Model {
         step.cells.push((row, self.state));
         let null = matches!(self.state, State::Ready(version) if version <= "2025-06-18");
         if self.state != State::Closed {
-            step.replies.push((id.or(null.then_some("null")).map(String::from), expected));
+            let id = id.or(null.then_some("null")).map(String::from);
+            step.replies.push(Reply { id, expected, row, action: None, progress_token: None });
         }
     }
 
     fn message(&mut self, step: &mut Step, value: &RawValue) {
         let message = object(value).unwrap_or_default();
         let id = message.get("id").map(|id| id.get());
-        let legal_id = id.filter(|id| id.starts_with('"') || is_integer(id));
+        let legal_id = id.filter(|id| is_legal_id(id));
         let is_response = member(&message, "method").is_none()
             && (message.contains_key("result") || member(&message, "error").is_some());
         let versioned = member(&message, "jsonrpc").and_then(string).as_deref() == Some("2.0");
         match member(&message, "method").and_then(string) {
             _ if is_response => step.cells.push(("response", self.state)),
-            Some(_) if versioned && id.is_none() => step.cells.push(("notification", self.state)),
+            Some(method) if versioned && id.is_none() => {
+                let cancelled = id_in(member(&message, "params"), "requestId")
+                    .filter(|_| method == "notifications/cancelled");
+                let row = if cancelled.is_some() { "cancellation" } else { "notification" };
+                step.cells.push((row, self.state));
+                if self.state != State::Closed {
+                    step.cancellations.extend(cancelled.map(|id| (id, step.replies.len())));
+                }
+            }
             Some(method) if versioned && legal_id.is_some() => {
                 let params = member(&message, "params").map_or(Some(Object::new()), object);
                 let (row, expected, action) = self.request(&method, params.as_ref());
@@ -132,7 +162,9 @@ impl Model {
                     }
                     _ => {}
                 }
-                step.actions.extend(action);
+                let reply = step.replies.last_mut().unwrap();
+                let meta = params.as_ref().and_then(|params| member(params, "_meta"));
+                (reply.action, reply.progress_token) = (action, id_in(meta, "progressToken"));
             }
             _ => self.reply(step, "invalid request", legal_id, Expected::Error(-32600)),
         }

@@ -15,7 +15,7 @@ use xtop_extension_mcp::{MAX_LIST_BYTES, McpExtension};
 use crate::client::{Client, STATELESS_VERSION};
 use crate::generate::{Line, lines, script, stateless_request};
 use crate::host::{Answer, Event, MockHost, Script};
-use crate::model::{Expected, Model, State, Step};
+use crate::model::{Expected, Model, Reply, State, Step};
 use crate::streams::{Pieces, Sink, serve};
 
 /// Seeded, unless `PROPTEST_RNG_SEED` picks another seed.
@@ -28,7 +28,7 @@ pub fn config(regressions: &'static str) -> ProptestConfig {
     config
 }
 
-fn extension(keeps_serving: bool) -> McpExtension {
+pub fn extension(keeps_serving: bool) -> McpExtension {
     if keeps_serving { McpExtension::new().keep_serving() } else { McpExtension::new() }
 }
 
@@ -40,14 +40,14 @@ pub fn state_name(state: State) -> &'static str {
     }
 }
 
-fn check_replies(reply: Option<String>, step: &Step) {
+pub fn check_replies(reply: Option<String>, step: &Step) {
     let Some(reply) = reply else { return assert_eq!(step.replies, []) };
     assert!(!reply.contains(['\n', '\r']));
     let array = if step.in_array { reply } else { format!("[{reply}]") };
     let replies: Vec<BTreeMap<&str, &RawValue>> = serde_json::from_str(&array).unwrap();
     assert_eq!(replies.len(), step.replies.len(), "{array}");
     assert!(!replies.is_empty());
-    for (mut reply, (id, expected)) in replies.into_iter().zip(&step.replies) {
+    for (mut reply, Reply { id, expected, .. }) in replies.into_iter().zip(&step.replies) {
         assert_eq!(reply.remove("jsonrpc").unwrap().get(), r#""2.0""#);
         assert_eq!(reply.remove("id").map(RawValue::get), id.as_deref());
         let (key, body) = reply.pop_first().unwrap();
@@ -100,8 +100,9 @@ fn check_body(body: &Value, expected: Expected) {
 }
 
 fn check_host(events: &[Event], step: &Step) {
-    assert_eq!(events.len(), 2 * step.actions.len(), "{events:?}");
-    for (pair, expected) in events.chunks(2).zip(&step.actions) {
+    let actions: Vec<_> = step.replies.iter().flat_map(|reply| &reply.action).collect();
+    assert_eq!(events.len(), 2 * actions.len(), "{events:?}");
+    for (pair, expected) in events.chunks(2).zip(actions) {
         let [Event::Tick, Event::Execute { plugin, action, .. }] = pair else { panic!("{pair:?}") };
         assert_eq!((&**plugin, action), ("samurai", expected));
     }
@@ -110,7 +111,7 @@ fn check_host(events: &[Event], step: &Step) {
 /// Only the handshake, a fatal host and a malformed line may move a session, and only forwards.
 fn check_transition(before: &str, step: &Step, after: &str) {
     let moved_by =
-        |cause: fn(Expected) -> bool| step.replies.iter().any(|(_, reply)| cause(*reply));
+        |cause: fn(Expected) -> bool| step.replies.iter().any(|reply| cause(reply.expected));
     match (before, after) {
         _ if before == after => {}
         ("Uninitialized", "Ready") => {
@@ -123,7 +124,7 @@ fn check_transition(before: &str, step: &Step, after: &str) {
     }
 }
 
-fn never_fatal(Script(answers): Script) -> Script {
+pub fn never_fatal(Script(answers): Script) -> Script {
     let tame = |answer| match answer {
         Answer::Fatal(reason) => Answer::Recoverable(reason),
         other => other,

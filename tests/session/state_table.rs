@@ -6,7 +6,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use crate::client::{Client, HANDSHAKE_VERSIONS, call, initialize, request, stateless};
+use crate::client::{Client, HANDSHAKE_VERSIONS, call, cancel, initialize, request, stateless};
 use crate::generate::{lines, script};
 use crate::host::{Answer, MockHost};
 use crate::model::{Expected, Model, State};
@@ -24,6 +24,7 @@ fn messages() -> Vec<(&'static str, String)> {
         ("unknown method", request("resources/list", json!({}))),
         ("2026-07-28 request", stateless(call("config_get", json!({})))),
         ("notification", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})),
+        ("cancellation", cancel(json!(1))),
         ("response", json!({"jsonrpc": "2.0", "id": 1, "result": {}})),
         ("invalid request", json!({"id": 1})),
         ("batch", json!([request("ping", json!({}))])),
@@ -77,7 +78,7 @@ fn the_generator_reaches_every_cell_and_every_kind_of_reply() {
         let mut model = Model { state: State::Uninitialized, keeps_serving: case % 3 > 0, script };
         for step in lines.iter().map(|line| model.step(&line.0)) {
             cells.extend(step.cells.iter().map(|(row, state)| (*row, state_name(*state))));
-            replies.extend(step.replies.iter().map(|(_, reply)| *reply));
+            replies.extend(step.replies.iter().map(|reply| reply.expected));
         }
     }
     let table = messages().into_iter().flat_map(|(row, _)| STATES.map(|state| (row, state)));

@@ -6,8 +6,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::error::{Code, RpcError};
-use crate::json::{self, Shape};
+use super::error::{Code, RpcError};
+use super::id::Id;
+use super::json::{self, Shape};
 
 /// The longest line that is read, not counting its ending: 4 MiB.
 pub const MAX_LINE_BYTES: usize = 4 << 20;
@@ -32,17 +33,17 @@ pub(crate) enum Message<'a> {
         method: Cow<'a, str>,
         params: Option<&'a RawValue>,
     },
-    /// A notification or a response. We send no requests and cannot cancel, so none matters.
-    Unanswered,
+    Notification {
+        method: Cow<'a, str>,
+        params: Option<&'a RawValue>,
+    },
+    /// We send no requests, so no response matters.
+    Response,
     Invalid {
         id: Option<Id<'a>>,
         error: RpcError,
     },
 }
-
-/// Kept as the client wrote it, so that it is echoed exactly.
-#[derive(Clone, Copy)]
-pub(crate) struct Id<'a>(&'a RawValue);
 
 impl<'a> Line<'a> {
     pub(crate) fn parse(line: &'a [u8]) -> Self {
@@ -120,7 +121,7 @@ impl<'a> Message<'a> {
 
     fn open(envelope: Envelope<'a>, text: &str) -> Self {
         if envelope.method.is_none() && envelope.result.or(envelope.error).is_some() {
-            return Self::Unanswered;
+            return Self::Response;
         }
         let id = envelope.id.and_then(Id::new);
         if envelope.jsonrpc.and_then(json::string).is_none_or(|version| version != "2.0") {
@@ -130,7 +131,7 @@ impl<'a> Message<'a> {
             return Self::invalid(id, "method must be a string");
         };
         match id {
-            None if envelope.id.is_none() => Self::Unanswered,
+            None if envelope.id.is_none() => Self::Notification { method, params: envelope.params },
             None => Self::invalid(None, "id must be a string or an integer"),
             Some(_) if json::nests_deeper(text, MAX_NESTING) => {
                 Self::invalid(id, format!("a request may nest at most {MAX_NESTING} deep"))
@@ -144,33 +145,14 @@ impl<'a> Message<'a> {
     }
 }
 
-impl<'a> Id<'a> {
-    /// What JSON-RPC itself puts in a reply to a message whose id is unreadable.
-    pub(crate) const NULL: Self = Self(RawValue::NULL);
-
-    fn new(value: &'a RawValue) -> Option<Self> {
-        // JSON Schema counts `1.0` and `1e3` as integers. Parsing would round, so this reads the text.
-        let is_whole = |number: &str| {
-            let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, ""));
-            let (_, fraction) = mantissa.split_once('.').unwrap_or_default();
-            fraction.bytes().all(|digit| digit == b'0') && !exponent.starts_with('-')
-        };
-        let legal = match json::shape(value) {
-            Shape::Number => is_whole(value.get()),
-            other => other == Shape::String,
-        };
-        legal.then_some(Self(value))
-    }
-}
-
 pub(crate) fn result(result: &impl Serialize) -> Outcome {
     serde_json::value::to_raw_value(result)
         .map_err(|error| Code::InternalError.because(error.to_string()))
 }
 
 /// One response, without a line ending.
-pub(crate) fn response(id: Option<Id>, outcome: &Outcome) -> String {
-    let (id_key, id) = id.map_or(("", ""), |Id(id)| (r#","id":"#, id.get()));
+pub(crate) fn response(id: Option<&RawValue>, outcome: &Outcome) -> String {
+    let (id_key, id) = id.map_or(("", ""), |id| (r#","id":"#, id.get()));
     let error;
     let (key, value) = match outcome {
         Ok(result) => (r#","result":"#, result.get()),

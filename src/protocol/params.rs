@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::error::{Code, RpcError};
-use crate::json;
+use super::error::{Code, RpcError};
+use super::json;
 
 /// A request's `params`. The default is their absence, which counts as `{}`.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,7 @@ pub(crate) struct Fields<'a> {
     pub(crate) cursor: Option<&'a RawValue>,
     pub(crate) name: Option<&'a RawValue>,
     pub(crate) arguments: Option<&'a RawValue>,
+    pub(crate) request_id: Option<&'a RawValue>,
 }
 
 impl<'a> Params<'a> {

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::error::{Code, RpcError};
-use crate::json::{self, Shape};
-use crate::params::Params;
-use crate::revision::Revision;
+use super::error::{Code, RpcError};
+use super::json::{self, Shape};
+use super::params::Params;
+use super::revision::Revision;
 
 /// Proof of a negotiation. Only this module can make one, and `Ready` cannot exist without it.
 #[derive(Debug)]

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::jsonrpc::{self, Outcome};
-use crate::revision::Revision;
+use crate::protocol::jsonrpc::{self, Outcome};
+use crate::protocol::revision::Revision;
 use crate::tools::{Listing, Output, Toolset};
 
 const SERVER_INFO: ServerInfo = ServerInfo { name: "xtop", version: env!("CARGO_PKG_VERSION") };

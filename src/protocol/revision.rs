@@ -10,6 +10,8 @@ pub(crate) struct Revision {
     pub(crate) null_id: bool,
     /// Whether tools carry `annotations`.
     pub(crate) annotations: bool,
+    /// Whether progress comes with a `message`.
+    pub(crate) progress_messages: bool,
     /// Whether tools have a `title` of their own, outside `annotations`.
     pub(crate) titles: bool,
     /// Whether results carry `structuredContent`.
@@ -25,11 +27,11 @@ const N: bool = false;
 
 #[rustfmt::skip]
 static REVISIONS: [Revision; 5] = [
-    Revision { version: "2024-11-05", batches: N, null_id: Y, annotations: N, titles: N, structured_content: N, argument_errors_in_result: N, stateless: N },
-    Revision { version: "2025-03-26", batches: Y, null_id: Y, annotations: Y, titles: N, structured_content: N, argument_errors_in_result: N, stateless: N },
-    Revision { version: "2025-06-18", batches: N, null_id: Y, annotations: Y, titles: Y, structured_content: Y, argument_errors_in_result: N, stateless: N },
-    Revision { version: "2025-11-25", batches: N, null_id: N, annotations: Y, titles: Y, structured_content: Y, argument_errors_in_result: Y, stateless: N },
-    Revision { version: "2026-07-28", batches: N, null_id: N, annotations: Y, titles: Y, structured_content: Y, argument_errors_in_result: Y, stateless: Y },
+    Revision { version: "2024-11-05", batches: N, null_id: Y, annotations: N, progress_messages: N, titles: N, structured_content: N, argument_errors_in_result: N, stateless: N },
+    Revision { version: "2025-03-26", batches: Y, null_id: Y, annotations: Y, progress_messages: Y, titles: N, structured_content: N, argument_errors_in_result: N, stateless: N },
+    Revision { version: "2025-06-18", batches: N, null_id: Y, annotations: Y, progress_messages: Y, titles: Y, structured_content: Y, argument_errors_in_result: N, stateless: N },
+    Revision { version: "2025-11-25", batches: N, null_id: N, annotations: Y, progress_messages: Y, titles: Y, structured_content: Y, argument_errors_in_result: Y, stateless: N },
+    Revision { version: "2026-07-28", batches: N, null_id: N, annotations: Y, progress_messages: Y, titles: Y, structured_content: Y, argument_errors_in_result: Y, stateless: Y },
 ];
 
 impl Revision {
