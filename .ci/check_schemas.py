@@ -66,6 +66,8 @@ def check_opening(session):
         mismatch = session.error(-32022, session.request("tools/list", version="1999-01-01"))
         session.validate(mismatch, "UnsupportedProtocolVersionError")
         session.error(-32601, session.request("ping"))
+        listen = session.request("subscriptions/listen", notifications={"toolsListChanged": True})
+        session.validate(session.exchange(listen), "SubscriptionsAcknowledgedNotification")
         return
     session.error(-32602, session.request("tools/list"))
     client = {"name": "ci", "version": "1"}
@@ -75,6 +77,21 @@ def check_opening(session):
     session.result("Result", "ping")
 
 
+def check_progress(session):
+    """A kill that its target survives reports progress, and then says in `_meta` that it failed."""
+    script = ["sh", "-c", "trap '' TERM; echo; read line"]
+    with subprocess.Popen(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as survivor:
+        survivor.stdout.readline()
+        request = json.loads(session.request("tools/call", name="process_kill", arguments={"pid": survivor.pid}))
+        request["params"].setdefault("_meta", {})["progressToken"] = "kill"
+        message = session.exchange(json.dumps(request))
+        session.validate(message, "ProgressNotification")
+        while "id" not in message:
+            message = json.loads(session.server.stdout.readline())
+    session.validate(message["result"], "CallToolResult")
+    assert message["result"]["_meta"]["xtop/failed"], message
+
+
 def check_tools(session):
     for tool in session.result("ListToolsResult", "tools/list")["tools"]:
         session.assert_no_extras(tool, "Tool")
@@ -82,6 +99,7 @@ def check_tools(session):
         if "required" not in tool["inputSchema"] and tool["name"] != "config_set":
             result = session.result("CallToolResult", "tools/call", name=tool["name"], arguments={"extra": 1})
             assert len(result["content"]) == 2 and not result["isError"], result
+    check_progress(session)
     call = {"method": "tools/call", "name": "process_info"}
     assert session.result("CallToolResult", **call, arguments={"pid": 2**31 - 1})["isError"]
     if session.revision >= "2025-11-25":

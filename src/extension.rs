@@ -35,7 +35,7 @@ impl McpExtension {
         self
     }
 
-    /// Adds the six tools and four arguments that only this project's samurai understands.
+    /// Serves the tools and arguments of this project's samurai, which has more than xtop's.
     #[cfg(feature = "extended-tools")]
     #[must_use]
     pub fn with_extended_tools(mut self) -> Self {

@@ -15,6 +15,9 @@ import mcp
 SDK = importlib.metadata.version("mcp")
 SERVER = mcp.StdioServerParameters(command=sys.argv[1], args=["mcp"])
 
+LISTING = subprocess.check_output([sys.argv[1], "tools"], text=True)
+TOOLS = [line for line in LISTING.splitlines() if line[:1].isalpha()]
+
 
 @contextlib.asynccontextmanager
 async def connect(mode):
@@ -54,7 +57,8 @@ async def check(mode, revision):
             assert negotiated == revision, negotiated
             rss, ppid, user = words("ps", "-o", "rss=,ppid=,user=", "-p", str(child.pid))
             answers = await call_every_tool(client, child)
-    assert len(answers) == 18 and answers["process_kill"]["killed"] and child.returncode == -15
+    assert list(answers) == TOOLS, answers
+    assert answers["process_kill"]["killed"] and child.returncode == -15
 
     info = answers["process_info"]
     assert (info["mem_bytes"], info["ppid"], info["user"]) == (int(rss) * 1024, int(ppid), user), info
@@ -66,7 +70,7 @@ async def check(mode, revision):
     root = next(disk for disk in answers["disks_usage"] if disk["mount"] == "/")
     size, percent = words("df", "-B1", "--output=size,pcent", "/")[2:]
     assert root["total_bytes"] == int(size) and abs(root["used_pct"] - int(percent[:-1])) <= 1, root
-    print(f"Python SDK {SDK}, {mode}, {negotiated}: 18 tools called")
+    print(f"Python SDK {SDK}, {mode}, {negotiated}: {len(answers)} tools called")
 
 
 asyncio.run(check("legacy", "2025-11-25"))

@@ -1,12 +1,14 @@
 // Drives `xtop mcp` with the official TypeScript SDK, 1.x and 2.x. Usage: typescript_client.mjs XTOP
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 
 import { Client as Client2 } from "@modelcontextprotocol/client";
 import { StdioClientTransport as Transport2 } from "@modelcontextprotocol/client/stdio";
 import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as Transport1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const tools = execFileSync(process.argv[2], ["tools"], { encoding: "utf8" }).match(/^\w+$/gm);
 
 async function check(label, Client, Transport, mode, revision) {
   const client = new Client({ name: "ci", version: "1" }, mode && { versionNegotiation: { mode } });
@@ -28,12 +30,12 @@ async function check(label, Client, Transport, mode, revision) {
     assert.equal(result.isError, false, JSON.stringify(result));
     answers[name] = result.structuredContent;
   }
-  assert.equal(Object.keys(answers).length, 18);
+  assert.deepEqual(Object.keys(answers), tools);
   assert.equal(answers.process_info.name, "sleep");
   assert.equal(answers.process_kill.killed, true);
   assert.equal((await client.callTool({ name: "process_info", arguments: {} })).isError, true);
   await client.close();
-  console.log(`TypeScript SDK ${label}: 18 tools called`);
+  console.log(`TypeScript SDK ${label}: ${tools.length} tools called`);
 }
 
 await check("1.x, handshake", Client1, Transport1);

@@ -1,4 +1,4 @@
-//! The notifications that mean something here: a cancellation in, progress out.
+//! The notifications that mean something here: a cancellation in; progress and subscriptions out.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -66,6 +66,26 @@ impl ProgressToken {
         };
         notification("notifications/progress", report)
     }
+}
+
+/// Every server must support subscriptions (`basic/index`). The acknowledgment lists the kinds of
+/// notification that will come, and our tools never change (`basic/patterns/subscriptions`).
+pub(crate) fn subscription_acknowledgment(id: &RawValue) -> Option<String> {
+    #[derive(Serialize)]
+    struct Acknowledgment<'a> {
+        _meta: Meta<'a>,
+        notifications: Nothing,
+    }
+    #[derive(Serialize)]
+    struct Meta<'a> {
+        #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
+        id: &'a RawValue,
+    }
+    #[derive(Serialize)]
+    struct Nothing {}
+
+    let acknowledgment = Acknowledgment { _meta: Meta { id }, notifications: Nothing {} };
+    notification("notifications/subscriptions/acknowledged", acknowledgment)
 }
 
 fn notification(method: &str, params: impl Serialize) -> Option<String> {

@@ -22,6 +22,7 @@ pub(crate) struct Fields<'a> {
     pub(crate) cursor: Option<&'a RawValue>,
     pub(crate) name: Option<&'a RawValue>,
     pub(crate) arguments: Option<&'a RawValue>,
+    pub(crate) notifications: Option<&'a RawValue>,
     pub(crate) request_id: Option<&'a RawValue>,
 }
 

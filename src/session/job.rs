@@ -6,9 +6,10 @@ use serde_json::value::RawValue;
 use xtop_extension_api::{ExtensionContext, ExtensionError};
 
 use super::call::{Call, NoCall};
+use crate::protocol::error::Code;
 use crate::protocol::id::{Id, IdValue};
 use crate::protocol::jsonrpc::{Outcome, response};
-use crate::protocol::notifications::Progress;
+use crate::protocol::notifications::{Progress, subscription_acknowledgment};
 
 /// The steps of one line. A blank line, a response and most notifications have none.
 #[derive(Default)]
@@ -30,6 +31,8 @@ pub(super) enum Decision {
     Handshake(Outcome),
     /// The reply to `ping`, which need not wait its turn.
     Pong(Outcome),
+    /// A `subscriptions/listen`, which is acknowledged and then stays open without a reply.
+    Subscribe,
     Call(Call),
 }
 
@@ -80,7 +83,14 @@ impl Job {
         Self { steps: step.map_or(Vec::new(), |step| vec![step]), is_batch: false }
     }
 
-    pub(super) fn batch(steps: Vec<Step>) -> Self {
+    pub(super) fn batch(mut steps: Vec<Step>) -> Self {
+        // The array may hold only responses, and an acknowledgment is none.
+        for step in &mut steps {
+            if let Step::Answer(Request { decision: decision @ Decision::Subscribe, .. }) = step {
+                let refusal = Code::InvalidRequest.because("a batch cannot open a subscription");
+                *decision = Decision::Reply(Err(refusal));
+            }
+        }
         Self { steps, is_batch: true }
     }
 
@@ -110,6 +120,12 @@ impl Job {
                 Decision::Reply(outcome)
                 | Decision::Handshake(outcome)
                 | Decision::Pong(outcome) => outcome,
+                Decision::Subscribe => {
+                    let acknowledgment =
+                        request.id.as_deref().and_then(subscription_acknowledgment);
+                    replies.extend(acknowledgment.map(|line| (request, line)));
+                    continue;
+                }
                 Decision::Call(call) => {
                     from_host = run(position, call);
                     let Some(outcome) = &from_host else { continue };
@@ -192,6 +208,7 @@ impl Request {
         let id = self.id.as_ref().map_or(0, |id| id.get().len());
         let decision = match &self.decision {
             Decision::Call(call) => call.size(),
+            Decision::Subscribe => 0,
             Decision::Reply(outcome) | Decision::Handshake(outcome) | Decision::Pong(outcome) => {
                 outcome.as_ref().map_or_else(|error| error.to_string().len(), |it| it.get().len())
             }

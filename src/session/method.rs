@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::protocol::error::{Code, RpcError, quoted};
+use crate::protocol::json::{self, Shape};
 use crate::protocol::jsonrpc::{self, Outcome};
 use crate::protocol::params::Params;
 
@@ -13,6 +14,7 @@ pub(super) enum Method {
     Discover,
     ToolsList,
     ToolsCall,
+    Listen,
     Unknown,
 }
 
@@ -24,6 +26,7 @@ impl Method {
             "server/discover" => Self::Discover,
             "tools/list" => Self::ToolsList,
             "tools/call" => Self::ToolsCall,
+            "subscriptions/listen" => Self::Listen,
             _ => Self::Unknown,
         }
     }
@@ -34,6 +37,14 @@ pub(super) fn handle_ping(params: Params) -> Outcome {
     struct Pong {}
 
     params.fields().and_then(|_| jsonrpc::result(&Pong {}))
+}
+
+/// The stream stays open and silent, so all that it needs is to be well-formed.
+pub(super) fn check_listen(params: Params) -> Result<(), RpcError> {
+    match params.fields()?.notifications.map(json::shape) {
+        Some(Shape::Object) => Ok(()),
+        _ => Err(Code::InvalidParams.because("params.notifications must be an object")),
+    }
 }
 
 pub(super) fn not_initialized() -> RpcError {

@@ -20,7 +20,7 @@ use crate::protocol::negotiation::{Agreement, RequestMeta};
 use crate::protocol::params::Params;
 use crate::tools::Toolset;
 use job::Decision;
-use method::{Method, already_initialized, handle_ping, not_found, not_initialized};
+use method::{Method, already_initialized, check_listen, handle_ping, not_found, not_initialized};
 
 /// A session in one state. Each state has its own handlers, and a transition consumes the session.
 #[derive(Debug)]
@@ -59,7 +59,7 @@ impl Connection {
     fn handle_request(self, name: &str, params: Params) -> (Option<Decision>, Self) {
         use Connection::{Closed, Ready, Uninitialized};
         use Decision::{Handshake, Pong, Reply};
-        use Method::{Discover, Initialize, Ping, ToolsCall, ToolsList, Unknown};
+        use Method::{Discover, Initialize, Listen, Ping, ToolsCall, ToolsList, Unknown};
 
         let meta = RequestMeta::of(params);
         let (decision, next) = match (self, Method::named(name)) {
@@ -84,7 +84,7 @@ impl Connection {
             (Ready(session), ToolsCall) => (session.check_call(params).into(), Ready(session)),
 
             (same, Ping) => (Pong(handle_ping(params)), same),
-            (same, Discover | Unknown) => (Reply(Err(not_found(name))), same),
+            (same, Discover | Listen | Unknown) => (Reply(Err(not_found(name))), same),
         };
         (Some(decision), next)
     }
@@ -117,6 +117,8 @@ fn serve_alone(settings: Settings, meta: RequestMeta, name: &str, params: Params
         Method::Discover => Decision::Reply(session.introduction()),
         Method::ToolsList => Decision::Reply(session.handle_tools_list(params)),
         Method::ToolsCall => session.check_call(params).into(),
+        Method::Listen => check_listen(params)
+            .map_or_else(|it| Decision::Reply(Err(it)), |()| Decision::Subscribe),
         Method::Initialize | Method::Ping | Method::Unknown => {
             Decision::Reply(Err(not_found(name)))
         }

@@ -54,7 +54,7 @@ impl Session<Ready> {
         let toolset = self.settings.toolset;
         let tool = toolset.find(&name).map_err(|reason| Code::InvalidParams.because(reason))?;
 
-        match tool.check(toolset, arguments) {
+        match tool.check(arguments, toolset.extended) {
             Ok(checked) => Ok(Call::new(&self.state.agreement, checked, ProgressToken::of(params))),
             Err(reason) if self.revision().argument_errors_in_result => {
                 Err(NoCall(results::tool_output(self.revision(), &Output::failure(&reason))))

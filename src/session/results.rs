@@ -59,7 +59,7 @@ pub(crate) fn introduction(revision: &Revision) -> Outcome {
     };
     let capabilities = Capabilities { tools: ToolsCapability {} };
     let body = Introduction { opening, capabilities, instructions: INSTRUCTIONS };
-    finish(revision, &body, Some(LIFETIME))
+    finish(revision, &body, Some(LIFETIME), None)
 }
 
 pub(crate) fn tool_list(revision: &Revision, toolset: Toolset) -> Outcome {
@@ -68,8 +68,8 @@ pub(crate) fn tool_list(revision: &Revision, toolset: Toolset) -> Outcome {
         tools: Vec<Listing>,
     }
 
-    let tools = toolset.tools().map(|tool| Listing::new(tool, toolset, revision)).collect();
-    finish(revision, &ToolList { tools }, Some(LIFETIME))
+    let tools = toolset.tools().map(|tool| Listing::new(tool, revision)).collect();
+    finish(revision, &ToolList { tools }, Some(LIFETIME), None)
 }
 
 pub(crate) fn tool_output(revision: &Revision, output: &Output) -> Outcome {
@@ -91,31 +91,48 @@ pub(crate) fn tool_output(revision: &Revision, output: &Output) -> Outcome {
     let mut content = vec![Content { text: output.text() }];
     content.extend((!notes.is_empty()).then_some(Content { text: &notes }));
     let structured_content = revision.structured_content.then(|| output.structured()).flatten();
-    finish(revision, &CallResult { content, structured_content, is_error: output.failed() }, None)
+    let result = CallResult { content, structured_content, is_error: output.failed() };
+    finish(revision, &result, None, output.shortfall())
 }
 
-/// Adds what 2026-07-28 asks of every result (`basic/index`, `server/utilities/caching`).
-fn finish(revision: &Revision, body: &impl Serialize, lifetime: Option<Lifetime>) -> Outcome {
+/// Adds `_meta`, and what 2026-07-28 asks of every result (`basic/index`, `server/utilities/caching`).
+fn finish(
+    revision: &Revision,
+    body: &impl Serialize,
+    lifetime: Option<Lifetime>,
+    shortfall: Option<&str>,
+) -> Outcome {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
-    struct Stateless<T> {
-        result_type: &'static str,
+    struct Finished<'a, T> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result_type: Option<&'static str>,
         #[serde(flatten)]
         body: T,
         #[serde(flatten)]
         lifetime: Option<Lifetime>,
         #[serde(rename = "_meta")]
-        meta: Meta,
+        meta: Meta<'a>,
     }
     #[derive(Serialize)]
-    struct Meta {
-        #[serde(rename = "io.modelcontextprotocol/serverInfo")]
-        server_info: ServerInfo,
+    struct Meta<'a> {
+        #[serde(
+            rename = "io.modelcontextprotocol/serverInfo",
+            skip_serializing_if = "Option::is_none"
+        )]
+        server_info: Option<ServerInfo>,
+        #[serde(rename = "xtop/failed", skip_serializing_if = "Option::is_none")]
+        shortfall: Option<&'a str>,
     }
 
-    if !revision.stateless {
+    let stateless = revision.stateless;
+    if !stateless && shortfall.is_none() {
         return jsonrpc::result(body);
     }
-    let meta = Meta { server_info: SERVER_INFO };
-    jsonrpc::result(&Stateless { result_type: "complete", body, lifetime, meta })
+    jsonrpc::result(&Finished {
+        result_type: stateless.then_some("complete"),
+        body,
+        lifetime: lifetime.filter(|_| stateless),
+        meta: Meta { server_info: stateless.then_some(SERVER_INFO), shortfall },
+    })
 }

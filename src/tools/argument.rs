@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::protocol::json::{self, Shape};
@@ -18,27 +19,28 @@ pub(super) struct Argument {
     pub(super) description: &'static str,
     pub(super) kind: Kind,
     pub(super) need: Need,
-    /// Whether `params` has its bare value rather than `name=value`.
-    pub(super) positional: bool,
-    /// Whether only this project's samurai understands it.
-    pub(super) extended: bool,
+}
+
+/// An argument that a call has a fit value for.
+pub(super) struct Given {
+    pub(super) argument: &'static Argument,
+    /// In one spelling: keywords as they are declared, and lists joined by commas.
+    pub(super) value: String,
 }
 
 #[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "extended-tools"),
+    expect(dead_code, reason = "xtop's tools use only some")
+)]
 pub(super) enum Kind {
-    Integer {
-        min: u32,
-        max: u32,
-    },
+    Integer { min: u32, max: u32 },
     Percent,
     Flag,
     OneOf(&'static [&'static str]),
     SomeOf(&'static [&'static str]),
-    Text {
-        max_chars: usize,
-    },
+    Text { max_chars: usize },
     Regex,
-    #[cfg_attr(not(feature = "extended-tools"), expect(dead_code))]
     Path,
 }
 
@@ -56,7 +58,7 @@ pub(super) struct Unfit;
 
 impl Argument {
     pub(super) const fn new(name: &'static str, kind: Kind, description: &'static str) -> Self {
-        Self { name, description, kind, need: Need::Optional, positional: false, extended: false }
+        Self { name, description, kind, need: Need::Optional }
     }
 
     pub(super) const fn need(self, need: Need) -> Self {
@@ -64,15 +66,7 @@ impl Argument {
     }
 
     pub(super) const fn required(self) -> Self {
-        self.need(Need::Required).positional()
-    }
-
-    pub(super) const fn positional(self) -> Self {
-        Self { positional: true, ..self }
-    }
-
-    pub(super) const fn extended(self) -> Self {
-        Self { extended: true, ..self }
+        self.need(Need::Required)
     }
 
     /// Whether `name` means this argument: `groupBy` and `Group-By` are `group_by`.
@@ -97,6 +91,20 @@ impl Argument {
             return Ok(None);
         }
         self.kind.spell(&text)
+    }
+}
+
+impl Given {
+    pub(super) fn to_json(&self) -> Value {
+        match self.argument.kind {
+            Kind::Integer { .. } | Kind::Percent | Kind::Flag => {
+                self.value.parse().unwrap_or_default()
+            }
+            Kind::SomeOf(_) => self.value.split(',').collect(),
+            Kind::OneOf(_) | Kind::Text { .. } | Kind::Regex | Kind::Path => {
+                self.value.as_str().into()
+            }
+        }
     }
 }
 
@@ -131,10 +139,7 @@ impl Kind {
             Self::Text { max_chars } => within(trimmed, max_chars)
                 .filter(|text| !text.contains(char::is_control))
                 .map(str::to_owned),
-            // Samurai splits at these markers and has no escapes, but the regex syntax does.
-            Self::Regex => within(text, MAX_REGEX_CHARS).map(|regex| {
-                regex.replace(",fields=", r",fields\x3D").replace(",filter=", r",filter\x3D")
-            }),
+            Self::Regex => within(text, MAX_REGEX_CHARS).map(str::to_owned),
             Self::Path => within(text, MAX_PATH_CHARS).map(str::to_owned),
         };
         spelled.map(Some).ok_or(Unfit)

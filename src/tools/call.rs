@@ -1,7 +1,10 @@
 //! From a call's arguments to samurai's `params`.
 
-use super::argument::{Argument, Need, Unfit};
-use super::{Effect, Tool, Toolset, tool_name};
+use serde_json::Value;
+
+use super::argument::{Argument, Given, Need, Unfit};
+use super::tool::{Effect, Tool, tool_name};
+use super::xtop_syntax;
 use crate::protocol::error::{quoted, shortened};
 use crate::protocol::json::{self, Members};
 
@@ -12,49 +15,57 @@ pub(crate) struct Checked {
     pub(crate) notes: Vec<String>,
 }
 
+/// Gemini CLI adds this to any call, for its own scheduling. It asks nothing of the tool.
+const CLIENT_ARGUMENT: &str = "wait_for_previous";
+
 impl Tool {
-    pub(crate) fn check(&self, toolset: Toolset, given: Members) -> Result<Checked, String> {
-        let notes = self.check_names(toolset, &given)?.into_iter().collect();
-        let mut parts = Vec::new();
-        for argument in self.arguments(toolset) {
-            let value = match (value_of(argument, &given)?, argument.need) {
-                (Some(value), _) => value,
-                (None, Need::Default(value)) => value.to_owned(),
-                (None, Need::Optional | Need::Alternative) => continue,
-                (None, Need::Required) => {
+    /// `takes_json` says whether the host's samurai reads a JSON object as `params`.
+    pub(crate) fn check(&self, members: Members, takes_json: bool) -> Result<Checked, String> {
+        let notes = self.check_names(&members)?.into_iter().collect();
+        let mut given = Vec::new();
+        for argument in self.arguments {
+            match value_of(argument, &members)? {
+                Some(value) => given.push(Given { argument, value }),
+                None if argument.need == Need::Required => {
                     return Err(format!("{} is required: {}", argument.name, argument.kind));
                 }
-            };
-            parts.push(if argument.positional { value } else { [argument.name, &value].join("=") });
+                None => {}
+            }
         }
         let has_alternatives = self.arguments.iter().any(|each| each.need == Need::Alternative);
-        if has_alternatives && parts.len() != 1 {
-            return Err(format!(
-                "give exactly one of {}, not 0 or empty",
-                self.argument_names(toolset)
-            ));
+        if has_alternatives && given.len() != 1 {
+            return Err(format!("give exactly one of {}, not 0 or empty", self.argument_names()));
         }
-        Ok(Checked { action: self.action, params: parts.join(","), notes })
+        // A pattern that opens with a brace must not pass for JSON.
+        let in_xtop_syntax = xtop_syntax::params(self.action, &given)
+            .filter(|params| !(takes_json && params.starts_with('{')));
+        let params = in_xtop_syntax.unwrap_or_else(|| {
+            Value::from_iter(given.iter().map(|it| (it.argument.name, it.to_json()))).to_string()
+        });
+        Ok(Checked { action: self.action, params, notes })
     }
 
     /// A reading can go ahead without an argument. A change cannot: it may have been `dry_run`.
-    fn check_names(&self, toolset: Toolset, given: &Members) -> Result<Option<String>, String> {
-        let known = |name: &str| self.arguments(toolset).any(|argument| argument.answers_to(name));
-        let unknown = given.0.iter().filter(|(name, _)| !known(name));
+    fn check_names(&self, members: &Members) -> Result<Option<String>, String> {
+        let is_known = |name: &str| {
+            name == CLIENT_ARGUMENT
+                || self.arguments.iter().any(|argument| argument.answers_to(name))
+        };
+        let unknown = members.0.iter().filter(|(name, _)| !is_known(name));
         let names: Vec<_> = unknown.take(10).map(|(name, _)| quoted(name)).collect();
         if names.is_empty() {
             return Ok(None);
         }
         let (names, tool) = (names.join(", "), tool_name(self.action));
-        let complaint = format!("argument {names}: {tool} takes {}", self.argument_names(toolset));
+        let complaint = format!("argument {names}: {tool} takes {}", self.argument_names());
         match self.effect {
             Effect::Reads => Ok(Some(format!("Ignored the unknown {complaint}."))),
             _ => Err(format!("unknown {complaint}; nothing was done")),
         }
     }
 
-    fn argument_names(&self, toolset: Toolset) -> String {
-        let names: Vec<_> = self.arguments(toolset).map(|argument| argument.name).collect();
+    fn argument_names(&self) -> String {
+        let names: Vec<_> = self.arguments.iter().map(|argument| argument.name).collect();
         if names.is_empty() { "none".into() } else { names.join(", ") }
     }
 }

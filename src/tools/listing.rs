@@ -5,7 +5,7 @@
 use serde::{Serialize, Serializer};
 
 use super::argument::{Argument, Kind, Need, PERCENT};
-use super::{Effect, Tool, Toolset, tool_name};
+use super::tool::{Effect, Tool, tool_name};
 use crate::protocol::revision::Revision;
 
 #[derive(Serialize)]
@@ -14,7 +14,7 @@ pub(crate) struct Listing {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<&'static str>,
-    description: String,
+    description: &'static str,
     input_schema: InputSchema,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Annotations>,
@@ -36,7 +36,7 @@ struct Annotations {
 #[serde(tag = "type", rename = "object")]
 struct InputSchema {
     #[serde(serialize_with = "by_name")]
-    properties: Vec<&'static Argument>,
+    properties: &'static [Argument],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     required: Vec<&'static str>,
 }
@@ -67,21 +67,21 @@ enum Values {
 }
 
 impl Listing {
-    pub(crate) fn new(tool: &Tool, toolset: Toolset, revision: &Revision) -> Self {
-        let required = tool.arguments(toolset).filter(|argument| argument.need == Need::Required);
-        let more = if toolset.extended { tool.extended_description } else { "" };
+    pub(crate) fn new(tool: &Tool, revision: &Revision) -> Self {
+        let required = tool.arguments.iter().filter(|argument| argument.need == Need::Required);
         Self {
             name: tool_name(tool.action),
             title: revision.titles.then_some(tool.title),
-            description: [tool.description, more].concat(),
+            description: tool.description,
             input_schema: InputSchema {
-                properties: tool.arguments(toolset).collect(),
+                properties: tool.arguments,
                 required: required.map(|argument| argument.name).collect(),
             },
             annotations: revision.annotations.then_some(Annotations {
                 title: (!revision.titles).then_some(tool.title),
                 read_only_hint: tool.effect == Effect::Reads,
-                destructive_hint: tool.effect == Effect::Destroys,
+                // False would promise "only additive updates" (`schema.ts`), and a setter overwrites.
+                destructive_hint: tool.effect != Effect::Reads,
                 // A second kill may find another process behind the pid.
                 idempotent_hint: tool.effect != Effect::Destroys,
                 open_world_hint: false,
@@ -90,7 +90,7 @@ impl Listing {
     }
 }
 
-fn by_name<S: Serializer>(arguments: &[&Argument], serializer: S) -> Result<S::Ok, S::Error> {
+fn by_name<S: Serializer>(arguments: &[Argument], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(arguments.iter().map(|argument| (argument.name, property(argument))))
 }
 
@@ -106,6 +106,9 @@ fn property(argument: &Argument) -> Property {
         }
     };
     let description = match (kind, need) {
+        (Kind::SomeOf(_), Need::Default(value)) => {
+            format!("{description}; {kind}; default {value}")
+        }
         (Kind::SomeOf(_), _) => format!("{description}; {kind}"),
         (_, Need::Default(value)) => format!("{description}; default {value}"),
         _ => description.to_owned(),

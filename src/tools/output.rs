@@ -18,9 +18,13 @@ const MAX_FAILURE_CHARS: usize = 2000;
 
 /// A list has no key for remarks, so samurai puts them after its JSON. No JSON contains this.
 const NOTE_MARKER: &str = "\nnote: ";
+/// Likewise, before the notes: the action has an answer, but did not achieve what it was for.
+const SHORTFALL_MARKER: &str = "\nfailed: ";
+const MAX_NOTES: usize = 30;
 
 pub(crate) struct Output<'a> {
     body: Body<'a>,
+    shortfall: Option<String>,
     notes: Vec<String>,
 }
 
@@ -50,21 +54,25 @@ enum Answer<'a> {
 
 impl<'a> Output<'a> {
     pub(crate) fn failure(reason: &str) -> Self {
-        Self { body: Body::Failure(shortened(reason, MAX_FAILURE_CHARS)), notes: Vec::new() }
+        let mut notes = Vec::new();
+        let reason = shortened(without_notes(reason, &mut notes), MAX_FAILURE_CHARS);
+        Self { body: Body::Failure(reason), shortfall: None, notes }
     }
 
     pub(crate) fn from_plugin(answer: &'a str, mut notes: Vec<String>) -> Self {
-        let mut parts = answer.split(NOTE_MARKER);
-        let text = parts.next().unwrap_or_default();
-        notes.extend(parts.take(10).map(|note| shortened(note, MAX_FAILURE_CHARS)));
-
+        let text = without_notes(answer, &mut notes);
+        let (text, shortfall) = match text.contains('\n').then(|| text.split_once(SHORTFALL_MARKER))
+        {
+            Some(Some((text, reason))) => (text, Some(shortened(reason, MAX_FAILURE_CHARS))),
+            _ => (text, None),
+        };
         let body = match serde_json::from_str::<&RawValue>(text) {
             Ok(value) if !json::nests_deeper(text, MAX_NESTING) => {
                 Body::Json(on_one_line(without_excess_rows(value, &mut notes)))
             }
             _ => Body::Prose(text),
         };
-        let output = Self { body, notes };
+        let output = Self { body, shortfall, notes };
         match output.text().len() {
             ..=MAX_OUTPUT_BYTES => output,
             size => Self::failure(&format!(
@@ -75,6 +83,10 @@ impl<'a> Output<'a> {
 
     pub(crate) fn failed(&self) -> bool {
         matches!(self.body, Body::Failure(_))
+    }
+
+    pub(crate) fn shortfall(&self) -> Option<&str> {
+        self.shortfall.as_deref()
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -106,11 +118,34 @@ impl<'a> Output<'a> {
     }
 }
 
+fn without_notes<'a>(answer: &'a str, notes: &mut Vec<String>) -> &'a str {
+    if !answer.contains('\n') {
+        return answer;
+    }
+    let mut parts = answer.split(NOTE_MARKER);
+    let text = parts.next().unwrap_or_default();
+    notes.extend(parts.by_ref().take(MAX_NOTES).map(|note| shortened(note, MAX_FAILURE_CHARS)));
+    notes.extend(parts.next().map(|_| format!("{} more notes are left out.", 1 + parts.count())));
+    text
+}
+
 fn without_excess_rows<'a>(value: &'a RawValue, notes: &mut Vec<String>) -> Cow<'a, RawValue> {
     if value.get().len() <= MAX_LIST_BYTES {
         return Cow::Borrowed(value);
     }
     let Some(mut rows) = json::read::<Vec<&RawValue>>(value) else { return Cow::Borrowed(value) };
+    let (all, limit) = (rows.len(), MAX_LIST_BYTES / 1000);
+    // A row that could not fit even alone must not take the others with it.
+    let is_too_long = |row: &&RawValue| row.get().len() + "[]".len() > MAX_LIST_BYTES;
+    if let Some(first) = rows.iter().position(is_too_long) {
+        let start = shortened(rows[first].get(), 200);
+        rows.retain(|row| !is_too_long(row));
+        let count = all - rows.len();
+        notes.push(format!(
+            "Left out {count} of {all} rows for being over {limit} KB each. Row {} starts: {start:?}",
+            first + 1
+        ));
+    }
     let (total, mut size) = (rows.len(), "[".len());
     rows.retain(|row| {
         size += row.get().len() + ",".len();
@@ -118,9 +153,8 @@ fn without_excess_rows<'a>(value: &'a RawValue, notes: &mut Vec<String>) -> Cow<
     });
     if rows.len() < total {
         notes.push(format!(
-            "List cut to its first {} of {total} rows, to fit {} KB.",
-            rows.len(),
-            MAX_LIST_BYTES / 1000
+            "List cut to its first {} of {total} rows, to fit {limit} KB.",
+            rows.len()
         ));
     }
     Cow::Owned(to_raw_value(&rows).unwrap_or_default())

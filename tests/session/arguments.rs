@@ -1,12 +1,18 @@
 //! Arguments, from the client's JSON to what samurai parses.
 
 use proptest::prelude::*;
-use serde_json::json;
-use xtop_plugin_samurai::actions;
-use xtop_plugin_samurai::request::{Field, Request};
+use serde_json::{Value, json};
+use xtop_plugin_samurai::tools::specs;
 
 use crate::client::Client;
 use crate::properties::config;
+
+/// What samurai makes of the `params` that a call gives the host.
+fn received(client: &mut Client, tool: &str, arguments: Value) -> Value {
+    let params = client.params_for(tool, arguments).unwrap();
+    let spec = specs().find(|spec| xtop_extension_mcp::tool_name(spec.action) == tool).unwrap();
+    spec.arguments_from(&params).unwrap_or_else(|error| panic!("{params}: {error}")).into()
+}
 
 #[test]
 fn each_tool_spells_its_params_as_xtop_does() {
@@ -44,38 +50,33 @@ fn refusals_name_the_argument_and_what_is_allowed() {
 #[cfg(feature = "extended-tools")]
 #[test]
 fn extended_arguments_reach_samurai_typed() {
-    use xtop_plugin_samurai::request::{GroupBy, Kill, Sort, Top};
-
     let extension = xtop_extension_mcp::McpExtension::new().with_extended_tools();
     let mut client = Client::with(&extension, Default::default());
-    let mut check = |action: &str, arguments, expected: Request| {
-        let params = client.params_for(&action.replace('.', "_"), arguments).unwrap();
-        assert_eq!(Request::parse(action, &params), Ok(expected));
-    };
-    let filter = Some("a,sort=cpu");
-    check(
-        actions::PROCESSES_TOP,
-        json!({"sort": " IO", "groupBy": "Cgroup", "filter": filter}),
-        Request::ProcessesTop(Top {
-            count: 10,
-            sort: Sort::Io,
-            group_by: Some(GroupBy::Cgroup),
-            filter,
-        }),
-    );
-    let expect_name = Some("a,force=true");
-    for (given, force) in
-        [(json!(true), true), (json!("True"), true), (json!(false), false), (json!("0"), false)]
-    {
-        check(
-            actions::PROCESS_KILL,
-            json!({"pid": 7, "force": given, "expect_name": expect_name}),
-            Request::ProcessKill(Kill { pid: 7, force, expect_name }),
-        );
+    let (filter, name) = ("a,filter=b", "a,force=true");
+    for (tool, given, expected) in [
+        (
+            "processes_top",
+            json!({"sort": " IO", "groupBy": "Cgroup", "filter": filter}),
+            json!({"count": 10, "sort": "io", "group_by": "cgroup", "filter": filter}),
+        ),
+        ("process_kill", json!({"pid": 7, "force": "True"}), json!({"pid": 7, "force": true})),
+        (
+            "process_kill",
+            json!({"pid": 7, "force": "0", "expect_name": name}),
+            json!({"pid": 7, "expect_name": name}),
+        ),
+        (
+            "processes_search",
+            json!({"pattern": r#"{"pattern":"a"}"#}),
+            json!({"pattern": r#"{"pattern":"a"}"#, "fields": ["name"]}),
+        ),
+        ("network_ports", json!({"port": "80"}), json!({"port": 80})),
+        ("file_holders", json!({"path": "/a,b "}), json!({"path": "/a,b "})),
+        ("processes_tree", json!({"pid": 0}), json!({})),
+    ] {
+        assert_eq!(received(&mut client, tool, given), expected);
     }
-    check(actions::NETWORK_PORTS, json!({"port": "80"}), Request::NetworkPorts(Some(80)));
-    check(actions::FILE_HOLDERS, json!({"path": "/a,b "}), Request::FileHolders(Some("/a,b ")));
-    check(actions::PROCESSES_TREE, json!({"pid": 0}), Request::ProcessesTree(None));
+    assert_eq!(client.params_for("processes_top", json!({"filter": "a"})).unwrap(), "10,filter=a");
 
     let refusal = client.params_for("process_kill", json!({"pid": 7, "force": "maybe"}));
     assert_eq!(refusal.unwrap_err(), r#"force must be true or false, not "maybe""#);
@@ -92,11 +93,15 @@ fn samurai_takes_every_extreme_that_a_schema_allows() {
         for end in ["minimum", "maximum"] {
             let schemas = tool["inputSchema"]["properties"].as_object().unwrap().iter();
             let value = |(key, schema): (&String, &serde_json::Value)| match &**key {
-                "pattern" => (key.clone(), json!("a")),
+                _ if schema[end].is_null() && tool["inputSchema"]["required"][0] == **key => {
+                    (key.clone(), json!("a"))
+                }
                 _ => (key.clone(), schema[end].clone()),
             };
-            let params = client.params_for(name, schemas.map(value).collect()).unwrap();
-            assert!(Request::parse(&name.replace('_', "."), &params).is_ok(), "{name} {params}");
+            let sent: Value = schemas.map(value).collect();
+            let received = received(&mut client, name, sent.clone());
+            let mut given = sent.as_object().unwrap().iter().filter(|(_, value)| !value.is_null());
+            assert!(given.all(|(key, value)| received[key] == *value), "{sent} {received}");
         }
     }
 }
@@ -122,16 +127,12 @@ proptest! {
     fn any_regex_survives_the_params_syntax(regex in regex_text(), count in 1..=1000_usize) {
         let mut client = Client::new();
         let search = json!({"pattern": regex, "fields": "cwd,user"});
-        let params = client.params_for("processes_search", search).unwrap();
-        let Ok(Request::ProcessesSearch { pattern, fields }) =
-            Request::parse(actions::PROCESSES_SEARCH, &params) else { panic!("{params}") };
-        prop_assert!(same_regex(pattern, &regex), "{pattern}");
-        prop_assert_eq!(fields, [Field::Cwd, Field::User]);
+        let search = received(&mut client, "processes_search", search);
+        prop_assert!(same_regex(search["pattern"].as_str().unwrap(), &regex), "{search}");
+        prop_assert_eq!(&search["fields"], &json!(["cwd", "user"]));
 
-        let params = client.params_for("processes_top", json!({"count": count, "filter": regex})).unwrap();
-        let Ok(Request::ProcessesTop(top)) = Request::parse(actions::PROCESSES_TOP, &params)
-            else { panic!("{params}") };
-        prop_assert!(same_regex(top.filter.unwrap(), &regex), "{params}");
-        prop_assert_eq!(top.count, count);
+        let top = received(&mut client, "processes_top", json!({"count": count, "filter": regex}));
+        prop_assert!(same_regex(top["filter"].as_str().unwrap(), &regex), "{top}");
+        prop_assert_eq!(&top["count"], count);
     }
 }

@@ -144,3 +144,12 @@ fn impossible_pids_never_reach_the_host() {
         }
     }
 }
+
+#[test]
+fn geminis_scheduling_key_is_ignored_even_on_a_kill() {
+    assert_eq!(params("process_kill", json!({"pid": 7, "wait_for_previous": true})).unwrap(), "7");
+    assert!(
+        params("process_kill", json!({"pid": 7, "wait_for_previous": true, "dry_run": true}))
+            .is_err()
+    );
+}

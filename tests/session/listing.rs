@@ -60,9 +60,10 @@ fn hints_tell_readings_from_changes() {
     for tool in listed(&McpExtension::new()) {
         let name = tool["name"].as_str().unwrap();
         let kills = name == "process_kill";
+        let changes = kills || name.ends_with("_set");
         let expected = json!({
-            "readOnlyHint": !kills && !name.ends_with("_set"),
-            "destructiveHint": kills,
+            "readOnlyHint": !changes,
+            "destructiveHint": changes,
             "idempotentHint": !kills,
             "openWorldHint": false,
         });
@@ -85,7 +86,7 @@ fn schemas_state_what_the_checks_enforce() {
 
 #[cfg(feature = "extended-tools")]
 #[test]
-fn eighteen_flat_tools_fit_ten_kilobytes_at_every_revision() {
+fn at_most_twenty_flat_tools_fit_ten_kilobytes_at_every_revision() {
     let extension = McpExtension::new().with_extended_tools();
     let list = request("tools/list", json!({}));
     for version in crate::client::HANDSHAKE_VERSIONS {
@@ -96,7 +97,7 @@ fn eighteen_flat_tools_fit_ten_kilobytes_at_every_revision() {
         }
     }
     let tools = listed(&extension);
-    assert_eq!(tools.len(), 18);
+    assert!(tools.len() == xtop_plugin_samurai::tools::specs().count() && tools.len() <= 20);
     let promises_a_wait = |kill: &Value| kill["description"].as_str().unwrap().contains("2 s");
     assert!(promises_a_wait(&tools[4]) && !promises_a_wait(&listed(&McpExtension::new())[4]));
     assert!(tools[12..].iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
@@ -107,4 +108,29 @@ fn eighteen_flat_tools_fit_ten_kilobytes_at_every_revision() {
             assert!(schema["type"].is_string());
         }
     }
+}
+
+/// xtop's twelve stand both in samurai's registry and in the table for a foreign samurai.
+#[cfg(feature = "extended-tools")]
+#[test]
+fn the_extended_tools_start_with_xtops_and_accept_all_that_those_do() {
+    let extended = listed(&McpExtension::new().with_extended_tools());
+    for (plain, extended) in listed(&McpExtension::new()).iter().zip(&extended) {
+        for pointer in ["/name", "/title", "/annotations", "/inputSchema/required"] {
+            assert_eq!(plain.pointer(pointer), extended.pointer(pointer));
+        }
+        for (name, schema) in plain["inputSchema"]["properties"].as_object().unwrap() {
+            let other = &extended["inputSchema"]["properties"][name];
+            for key in ["type", "minimum", "maximum", "enum"] {
+                assert_eq!(schema[key], other[key], "{name}");
+            }
+        }
+    }
+}
+
+/// Under xtop's own kernel, `cmd` is only the program.
+#[test]
+fn only_the_extended_tools_promise_a_commands_arguments() {
+    let text = json!(listed(&McpExtension::new())).to_string();
+    assert!(!text.contains("an argument") && !text.contains("command line"), "{text}");
 }

@@ -92,3 +92,37 @@ fn a_host_error_is_bounded_text() {
         assert!(result_for(error("x".repeat(1 << 20))).to_string().len() < 3000);
     }
 }
+
+#[test]
+fn a_row_that_cannot_fit_is_noted_and_spares_the_others() {
+    let result = text(&format!(r#"[{{"pid":7,"cmd":"{}"}},{{"pid":8}}]"#, "x".repeat(17_000)));
+    assert_eq!(result["structuredContent"]["items"], json!([{"pid": 8}]));
+    let note = result["content"][1]["text"].as_str().unwrap();
+    assert!(note.starts_with("Left out 1 of 2 rows") && note.contains(r#"pid\":7"#), "{note}");
+}
+
+#[test]
+fn an_error_keeps_its_notes() {
+    let result = result_for(Answer::Recoverable("no such process\nnote: partial".into()));
+    let texts = [&result["content"][0]["text"], &result["content"][1]["text"]];
+    assert_eq!(
+        (texts, &result["isError"]),
+        ([&json!("no such process"), &json!("partial")], &json!(true))
+    );
+}
+
+#[test]
+fn an_answer_that_falls_short_says_so_in_meta_at_every_revision() {
+    let answer = Answer::Text("{\"killed\":false}\nfailed: still there\nnote: a".into());
+    let host = MockHost::answering(answer.clone());
+    let mut old = Client::with(&McpExtension::new(), host).initialized("2024-11-05");
+    for result in
+        [result_for(answer), old.ask(call("process_kill", json!({"pid": 7})))["result"].take()]
+    {
+        assert_eq!(
+            (&result["_meta"]["xtop/failed"], &result["isError"]),
+            (&json!("still there"), &json!(false))
+        );
+        assert_eq!(result["content"][0]["text"], r#"{"killed":false}"#);
+    }
+}

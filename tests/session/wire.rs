@@ -129,3 +129,23 @@ fn client_text_in_an_error_is_short_and_inert() {
     let message = reply["error"]["message"].as_str().unwrap();
     assert!(message.contains(r"\u{1b}[2J\u{202e}xxx") && message.len() < 200, "{message}");
 }
+
+#[test]
+fn a_subscription_is_acknowledged_as_empty_and_only_at_2026_07_28() {
+    let listen =
+        request("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}}));
+    let params =
+        json!({"_meta": {"io.modelcontextprotocol/subscriptionId": 1}, "notifications": {}});
+    let method = "notifications/subscriptions/acknowledged";
+    let mut client = Client::at("2025-03-26");
+    assert_eq!(
+        client.ask(stateless(listen.clone())),
+        json!({"jsonrpc": "2.0", "method": method, "params": params})
+    );
+    assert_eq!(client.ask(listen.clone())["error"]["code"], -32601);
+    assert_eq!(client.ask(json!([stateless(listen)]))[0]["error"]["code"], -32600);
+    assert_eq!(
+        client.ask(stateless(request("subscriptions/listen", json!({}))))["error"]["code"],
+        -32602
+    );
+}

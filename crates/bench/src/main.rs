@@ -17,14 +17,16 @@ fn main() -> ExitCode {
     let number = |text: &str| text.parse().expect("a number");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => isolated(&[&["ratios", "500"], &["ratios", "5000"]]),
+        ["against", other] => isolated(&[&["against", "500", other], &["against", "5000", other]]),
         ["scale"] => isolated(&[&["scale", "5000"], &["scale", "20000"]]),
         ["soak", minutes] => isolated(&[&["soak", minutes]]),
-        ["inside", "ratios", processes] => ratios::run(number(processes)),
+        ["inside", "ratios", processes] => ratios::run(number(processes), None),
+        ["inside", "against", processes, other] => ratios::run(number(processes), Some(other)),
         ["inside", "scale", processes] => scale::run(number(processes)),
         ["inside", "soak", minutes] => soak::run(number(minutes)),
         ["play", role] => crowd::play(role),
         _ => {
-            eprintln!("usage: xtop-bench [scale | soak MINUTES]");
+            eprintln!("usage: xtop-bench [against OTHER_XTOP | scale | soak MINUTES]");
             return ExitCode::FAILURE;
         }
     }

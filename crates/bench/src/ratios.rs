@@ -12,10 +12,18 @@ const ROUNDS: usize = 7;
 const CALLS_PER_ROUND: usize = 7;
 const IDLE: Duration = Duration::from_secs(30);
 
-pub fn run(processes: usize) {
+/// `other` is another build of `xtop`, which then takes its turns too.
+pub fn run(processes: usize, other: Option<&str>) {
     let sleeper = crowd::gather(processes);
-    println!("\n| {processes} processes | xtop | Baseline | Ratio |\n|---|--:|--:|--:|");
-    let mut servers = [Server::xtop(), Server::baseline()];
+    let more = if other.is_some() { " Other xtop | Its ratio |" } else { "" };
+    println!("\n| {processes} processes | xtop | Baseline | Ratio |{more}\n|---|--:|--:|--:|");
+    let start = |side| match (side, other) {
+        (0, _) => Server::xtop(),
+        (2, Some(other)) => Server::other_xtop(other),
+        _ => Server::baseline(),
+    };
+    let sides = 2 + usize::from(other.is_some());
+    let mut servers: Vec<_> = (0..sides).map(start).collect();
     let top = ("processes_top", json!({}));
     let by_name = ("processes_search", json!({"pattern": "bench"}));
     let cases = [
@@ -33,33 +41,38 @@ pub fn run(processes: usize) {
         (("process_info", json!({"pid": sleeper})), None),
     ];
     for (ours, yardstick) in cases {
-        let calls = [ours.clone(), yardstick.unwrap_or(ours)];
-        compare(&format!("`{}` {}", calls[0].0, calls[0].1), "ms", 1.0, |side| {
+        let calls = [ours.clone(), yardstick.unwrap_or(ours.clone()), ours];
+        compare(&format!("`{}` {}", calls[0].0, calls[0].1), "ms", 1.0, sides, |side| {
             (0..CALLS_PER_ROUND)
                 .map(|_| servers[side].call(calls[side].0, &calls[side].1))
                 .collect()
         });
     }
     assert_eq!(servers[0].partial_answers, 0);
-    row("Peak resident memory", "MiB", servers.each_ref().map(|server| server.memory("VmHWM")));
-    compare("Pipelined `threshold_get`", "µs", 1e3, |side| {
+    row(
+        "Peak resident memory",
+        "MiB",
+        servers.iter().map(|server| server.memory("VmHWM")).collect(),
+    );
+    compare("Pipelined `threshold_get`", "µs", 1e3, sides, |side| {
         vec![servers[side].pipelined("threshold_get", 5000)]
     });
     let mut bare_loop = Server::bare_loop();
-    compare("The same, with a bare loop in place of xtop", "µs", 1e3, |side| {
+    compare("The same, with a bare loop in place of xtop", "µs", 1e3, 2, |side| {
         vec![
             if side == 0 { &mut bare_loop } else { &mut servers[1] }
                 .pipelined("threshold_get", 5000),
         ]
     });
-    compare("Start to `tools/list`", "ms", 1.0, |side| {
+    compare("Start to `tools/list`", "ms", 1.0, sides, |side| {
         let mut started = Vec::new();
-        (0..3).map(|_| timed(|| started.push([Server::xtop, Server::baseline][side]()))).collect()
+        (0..3).map(|_| timed(|| started.push(start(side)))).collect()
     });
 
     for tool in ["processes_top", "system_summary", "system_diagnose"] {
-        let first = median((0..ROUNDS).map(|_| Server::xtop().call(tool, &json!({}))));
-        println!("| First call, `{tool}` | {first:.0} ms | | |");
+        let first = |side| median((0..ROUNDS).map(|_| start(side).call(tool, &json!({}))));
+        let other = other.map(|_| format!(" {:.0} ms | |", first(2))).unwrap_or_default();
+        println!("| First call, `{tool}` | {:.0} ms | | |{other}", first(0));
     }
     let before = servers[0].cpu_time();
     sleep(IDLE);
@@ -71,15 +84,20 @@ fn compare(
     title: &str,
     unit: &str,
     per_millisecond: f64,
+    sides: usize,
     mut measure: impl FnMut(usize) -> Vec<Duration>,
 ) {
-    let mut times = [Vec::new(), Vec::new()];
-    for side in [0, 1].repeat(ROUNDS) {
+    let mut times = vec![Vec::new(); sides];
+    for side in Vec::from_iter(0..sides).repeat(ROUNDS) {
         times[side].extend(measure(side));
     }
-    row(title, unit, times.map(|times| median(times) * per_millisecond));
+    row(title, unit, times.into_iter().map(|times| median(times) * per_millisecond).collect());
 }
 
-fn row(title: &str, unit: &str, [ours, theirs]: [f64; 2]) {
-    println!("| {title} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.1}x |", theirs / ours);
+fn row(title: &str, unit: &str, figures: Vec<f64>) {
+    let (ours, theirs) = (figures[0], figures[1]);
+    let other =
+        figures.get(2).map(|other| format!(" {other:.2} {unit} | {:.1}x |", theirs / other));
+    let other = other.unwrap_or_default();
+    println!("| {title} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.1}x |{other}", theirs / ours);
 }

@@ -22,6 +22,10 @@ impl Server {
         Self::start(xtop().arg("mcp"))
     }
 
+    pub fn other_xtop(binary: &str) -> Self {
+        Self::start(Command::new(binary).arg("mcp"))
+    }
+
     pub fn baseline() -> Self {
         Self::start(&mut Command::new(own_exe().with_file_name("baseline")))
     }

@@ -4,7 +4,7 @@
 use serde_json::value::RawValue;
 use xtop_extension_api::{ExtensionContext, ExtensionError, ExtensionHost};
 use xtop_extension_mcp::{Connection, McpExtension};
-use xtop_plugin_samurai::request::Request;
+use xtop_plugin_samurai::tools::specs;
 
 struct Echo;
 
@@ -17,7 +17,8 @@ impl ExtensionHost for Echo {
         action: &str,
         params: &str,
     ) -> Result<String, ExtensionError> {
-        assert!(Request::parse(action, params).is_ok(), "{action} {params:?}");
+        let spec = specs().find(|spec| spec.action == action).expect("a known action");
+        assert!(spec.arguments_from(params).is_ok(), "{action} {params:?}");
         // This puts the plugin's answer in the fuzzer's hands too.
         Ok(params.into())
     }

@@ -1,34 +1,18 @@
 //! No `params` string makes samurai's parser panic or accept a value out of range.
 #![no_main]
 
-use xtop_plugin_samurai::actions::*;
-use xtop_plugin_samurai::request::{Kill, Request};
-
-const TAKING_PARAMS: [&str; 10] = [
-    PROCESSES_TOP,
-    PROCESSES_SEARCH,
-    PROCESS_INFO,
-    PROCESS_KILL,
-    THRESHOLD_SET,
-    CONFIG_SET,
-    NETWORK_PORTS,
-    FILE_HOLDERS,
-    PROCESSES_TREE,
-    SYSTEM_HISTORY,
-];
+use xtop_plugin_samurai::tools::{Kind, specs};
 
 libfuzzer_sys::fuzz_target!(|params: &str| {
-    for action in TAKING_PARAMS {
-        match Request::parse(action, params) {
-            Ok(Request::ProcessKill(Kill { pid, force, .. })) => {
-                assert!(i32::try_from(pid).is_ok_and(|pid| pid > 0));
-                assert!(!force || params.contains(",force=true"));
-            }
-            Ok(Request::ProcessesTop(top)) => assert!((1..=1000).contains(&top.count)),
-            Ok(Request::ThresholdSet(set)) => {
-                assert!([set.cpu, set.mem, set.disk].iter().all(|pct| (1.0..=100.0).contains(pct)));
-            }
-            _ => {}
+    for spec in specs() {
+        for (name, value) in spec.arguments_from(params).unwrap_or_default() {
+            let argument = spec.arguments.iter().find(|argument| argument.name == name);
+            let range = match argument.expect("a declared argument").kind {
+                Kind::Integer { min, max } => f64::from(min)..=f64::from(max),
+                Kind::Percent => 1.0..=100.0,
+                _ => continue,
+            };
+            assert!(value.as_f64().is_some_and(|number| range.contains(&number)));
         }
     }
 });

@@ -18,9 +18,18 @@ fn main() -> Result<()> {
                     }
                 }))
             }),
+            "spinner" => drop(thread::spawn(|| {
+                loop {
+                    std::hint::spin_loop();
+                }
+            })),
             "mebibytes" => memory = vec![1_u8; number << 20],
             "open" => files.push(File::open(value)?),
             "descriptors" => files.extend((0..number).flat_map(|_| File::open("/dev/null"))),
+            "copies" => {
+                let last = files.pop();
+                files.extend((0..number).flat_map(|_| last.as_ref()?.try_clone().ok()));
+            }
             "write" => {
                 let file = File::create(value)?;
                 thread::spawn(|| write_forever(file));

@@ -1,24 +1,27 @@
 //! The incremental reader against a fresh one, and against `sysinfo`.
 
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use xtop_plugin_samurai::Machine;
-use xtop_plugin_samurai::machine::{Detail, Identity, Process, Scope, State};
+use xtop_plugin_samurai::machine::{
+    Budget, Cause, Detail, Process, Scope, Signal, SocketQuery, Unattended, Window,
+};
 
-use crate::host::Live;
 use crate::linux::Linux;
 use crate::portable::Portable;
+use crate::rates::Metered;
 
-/// A shell that changes its folder, then its program, each when it is sent a line.
+const SHARED_DETAILS: &[Detail] =
+    &[Detail::State, Detail::Program, Detail::Memory, Detail::Exe, Detail::Cwd];
+
+/// A shell that opens a file and changes its folder, then its program, each when it is sent a line.
 fn changeling() -> Child {
-    let script = "read a; cd /; read a; exec cat";
-    Command::new("sh")
-        .args(["-c", script])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap()
+    let script = "read a; exec 3< /dev/null; cd /; read a; exec cat";
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
 }
 
 fn wait_until_asleep(child: &Child) {
@@ -28,22 +31,26 @@ fn wait_until_asleep(child: &Child) {
     }
 }
 
-fn begin(machine: &mut impl Live) {
-    machine.begin(Instant::now() + Duration::from_secs(60), Duration::from_secs(1));
+fn begin(machine: &mut impl Machine) {
+    let budget =
+        Budget { deadline: Instant::now() + Duration::from_secs(60), caller: Arc::new(Unattended) };
+    machine.begin(&budget, Window::AtMost(Duration::from_secs(2)));
 }
 
 /// This process's children. Other processes change as they please.
-fn view(machine: &mut impl Live, children: &[u32]) -> Vec<(u32, State, Option<u64>, Identity)> {
+fn view(machine: &mut impl Machine, children: &[u32], details: &[Detail]) -> Vec<Process> {
     begin(machine);
-    machine.read(Scope::All, &[Detail::Program, Detail::Memory]).unwrap();
-    let ours = |process: &&Process| {
-        children.contains(&process.pid) && process.ppid == Some(std::process::id())
-    };
-    machine
-        .processes()
-        .filter(ours)
-        .map(|it| (it.pid, it.state, it.memory, Identity::clone(&it.program)))
-        .collect()
+    let mut processes = machine.processes(Scope::All, details).unwrap().found;
+    processes.retain(|it| children.contains(&it.pid) && it.ppid == Some(std::process::id()));
+    processes
+}
+
+fn linux() -> Metered<Linux> {
+    Metered::new(Linux::open().unwrap())
+}
+
+fn portable() -> Metered<Portable> {
+    Metered::new(Portable::open().unwrap())
 }
 
 fn end(mut child: Child) {
@@ -52,10 +59,8 @@ fn end(mut child: Child) {
 
 #[test]
 fn the_incremental_reader_matches_a_fresh_one_under_churn() {
-    use std::io::Write;
-
-    let (mut incremental, mut children, mut ever) =
-        (Linux::open().unwrap(), Vec::new(), Vec::new());
+    let details = [Detail::Program, Detail::Threads, Detail::Descriptors, Detail::Memory];
+    let (mut incremental, mut children, mut ever) = (linux(), Vec::new(), Vec::new());
     for round in 0..60 {
         children.push(changeling());
         ever.extend(children.last().map(Child::id));
@@ -64,9 +69,9 @@ fn the_incremental_reader_matches_a_fresh_one_under_churn() {
             end(children.remove(round * 5 % children.len()));
         }
         children.iter().for_each(wait_until_asleep);
-        let view_now = view(&mut incremental, &ever);
+        let view_now = view(&mut incremental, &ever, &details);
         assert_eq!(view_now.len(), children.len());
-        assert_eq!(view_now, view(&mut Linux::open().unwrap(), &ever));
+        assert_eq!(view_now, view(&mut linux(), &ever, &details));
     }
     children.into_iter().for_each(end);
 }
@@ -75,40 +80,69 @@ fn the_incremental_reader_matches_a_fresh_one_under_churn() {
 fn the_linux_reader_matches_sysinfo() {
     let child = changeling();
     wait_until_asleep(&child);
-    let (mut linux, mut portable) = (Linux::open().unwrap(), Portable::open().unwrap());
-    let ours = view(&mut linux, &[child.id()]);
-    assert_eq!((ours.len(), &ours), (1, &view(&mut portable, &[child.id()])));
-    let started =
-        [linux.process(child.id()), portable.process(child.id())].map(|it| it.unwrap().started);
-    assert!(started[0].abs_diff(started[1]) <= Duration::from_secs(2));
+    let (mut linux, mut portable) = (linux(), portable());
+    let ours = view(&mut linux, &[child.id()], SHARED_DETAILS).remove(0);
+    let theirs = view(&mut portable, &[child.id()], SHARED_DETAILS).remove(0);
+    assert!(ours.started.unwrap().abs_diff(theirs.started.unwrap()) <= Duration::from_secs(2));
+    assert_eq!(Process { started: theirs.started, group: None, last_core: None, ..ours }, theirs);
 
-    let (ours, theirs) = (linux.system().unwrap(), portable.system().unwrap());
+    assert_eq!(linux.cpu().unwrap().cores, portable.cpu().unwrap().cores);
+    assert_eq!(linux.interfaces().unwrap().len(), portable.interfaces().unwrap().len());
+    let (linux, portable) = (linux.gauges(), portable.gauges());
     assert_eq!(
-        (ours.cores, ours.memory_total, ours.swap_total),
-        (theirs.cores, theirs.memory_total, theirs.swap_total)
+        (linux.hostname(), linux.user_name(0)),
+        (portable.hostname(), portable.user_name(0))
     );
-    assert!(ours.memory_used.abs_diff(theirs.memory_used) < ours.memory_total / 10);
-    assert_eq!(
-        (ours.interfaces.len(), linux.hostname()),
-        (theirs.interfaces.len(), portable.hostname())
-    );
+    let (ours, theirs) = (linux.memory().unwrap().found, portable.memory().unwrap().found);
+    assert_eq!((ours.total, ours.swap_total), (theirs.total, theirs.swap_total));
+    assert!(ours.used.abs_diff(theirs.used) < ours.total / 10);
 
-    let (ours, theirs) = (linux.filesystems(false).unwrap(), portable.filesystems(false).unwrap());
-    for (ours, theirs) in ours
-        .iter()
-        .filter_map(|it| Some((it, theirs.iter().find(|other| other.mount == it.mount)?)))
-    {
-        assert_eq!(ours.space.map(|space| space.total), theirs.space.map(|space| space.total));
-    }
+    let size_of_root = |filesystems: Vec<xtop_plugin_samurai::machine::Filesystem>| {
+        filesystems
+            .iter()
+            .find(|it| &*it.mount == "/")
+            .map(|root| root.sizes.map(|it| it.space.total))
+    };
+    assert_eq!(
+        size_of_root(linux.filesystems().unwrap().found),
+        size_of_root(portable.filesystems().unwrap().found)
+    );
+    end(child);
+}
+
+#[test]
+fn sysinfo_gives_the_rate_of_now_on_a_first_call_and_none_once_a_process_sleeps() {
+    let script = "trap 'read line' USR1; echo; while :; do :; done";
+    let mut command = Command::new("sh");
+    let mut child =
+        command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    let (mut portable, pid) = (portable(), child.id());
+    let cpu = |machine: &mut Metered<Portable>| {
+        view(machine, &[pid], &[Detail::Cpu])[0].cpu.required().unwrap().own
+    };
+    let busy = cpu(&mut portable);
+    assert!(busy > 0.0, "{busy}");
+
+    let child_pid = rustix::process::Pid::from_child(&child);
+    rustix::process::kill_process(child_pid, rustix::process::Signal::USR1).unwrap();
+    wait_until_asleep(&child);
+    begin(&mut portable);
+    portable.keep_sample();
+    std::thread::sleep(<Portable as crate::rates::counters::Platform>::MIN_WINDOW);
+    assert_eq!(cpu(&mut portable), 0.0);
     end(child);
 }
 
 #[test]
 fn sysinfo_kills_and_says_what_it_cannot_do() {
-    let (child, mut portable) = (changeling(), Portable::open().unwrap());
-    let handle = portable.hold(child.id()).unwrap();
-    let terminate = xtop_plugin_samurai::machine::Signal::Terminate;
-    assert_eq!(portable.signal(&handle, terminate, Duration::from_secs(5)), Ok(true));
-    assert!(portable.sockets(None).unwrap_err().to_string().contains("Linux-only"));
+    let (child, mut portable) = (changeling(), portable());
+    let mut handle = portable.gauges().hold(child.id()).unwrap();
+    assert_eq!(handle.signal(Signal::Terminate), Ok(()));
+    assert_eq!(handle.has_exited_within(Duration::from_secs(60)), Ok(true));
+    assert_eq!(
+        portable.gauges().sockets(SocketQuery::Listeners).unwrap_err().cause,
+        Cause::Unsupported
+    );
     end(child);
 }

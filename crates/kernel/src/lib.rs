@@ -1,4 +1,13 @@
 //! A headless xtop kernel: it hosts samurai on this machine's real data, and has no screen.
+//!
+//! Each module uses only those below it:
+//!
+//! ```text
+//! host              `ExtensionHost`, and the sampler
+//! linux, portable   the platforms, which read counters and gauges
+//! rates             counters into rates, for any platform
+//! probe             reads that may hang
+//! ```
 
 #[cfg(test)]
 #[cfg(target_os = "linux")]
@@ -9,8 +18,8 @@ mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod probe;
-mod window;
+mod rates;
 
 pub use host::{Kernel, SamplerSwitch};
 #[cfg(target_os = "linux")]
-pub use linux::{STATFS_COMMAND, statfs_report};
+pub use linux::{PROXY_COMMAND, proxy_report};

@@ -1,5 +1,6 @@
 //! The `xtop` command.
 
+mod allocator;
 #[cfg(feature = "mcp-extension")]
 mod cli;
 
@@ -22,19 +23,20 @@ enum Command {
     #[cfg(feature = "mcp-extension")]
     #[command(flatten)]
     Extension(cli::Command),
-    /// The proxy through which the kernel asks a FUSE filesystem for its size.
+    /// The proxy through which the kernel asks a FUSE filesystem, which may never answer.
     #[cfg(target_os = "linux")]
-    #[command(hide = true, name = xtop_headless::STATFS_COMMAND)]
-    Statfs { mount_point: std::path::PathBuf },
+    #[command(hide = true, name = xtop_headless::PROXY_COMMAND)]
+    Proxy { mount_point: std::path::PathBuf, path: Option<std::path::PathBuf> },
 }
 
 fn main() -> ExitCode {
+    allocator::use_one_arena();
     let result: Result<(), Box<dyn Error>> = match Arguments::parse().command {
         #[cfg(feature = "mcp-extension")]
         Command::Extension(command) => command.run(),
         #[cfg(target_os = "linux")]
-        Command::Statfs { mount_point } => {
-            write!(io::stdout(), "{}", xtop_headless::statfs_report(&mount_point))
+        Command::Proxy { mount_point, path } => {
+            write!(io::stdout(), "{}", xtop_headless::proxy_report(&mount_point, path.as_deref()))
                 .map_err(Box::from)
         }
     };

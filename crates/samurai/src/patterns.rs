@@ -19,8 +19,10 @@ impl Pattern {
 
     #[expect(clippy::expect_used, reason = "the sources are constants, and tests use each one")]
     pub(crate) fn for_text(&self, text: &str) -> Option<&Regex> {
-        let compile =
-            || RegexBuilder::new(self.source).unicode(false).ignore_whitespace(true).build();
+        let compile = || {
+            let mut builder = RegexBuilder::new(self.source);
+            builder.unicode(false).ignore_whitespace(true).dot_matches_new_line(true).build()
+        };
         (self.worth_trying)(text).then(|| self.compiled.get_or_init(|| compile().expect("valid")))
     }
 
@@ -36,7 +38,12 @@ pub(crate) fn has_any(text: &str, clues: &[&str]) -> bool {
 
 /// Whether `word` is one of the space-separated `list`, in any letter case.
 pub(crate) fn listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|entry| entry.eq_ignore_ascii_case(word))
+    entry_in(list, word).is_some()
+}
+
+/// Like [`listed`], but gives the list's own spelling, which is safe to quote.
+pub(crate) fn entry_in<'a>(list: &'a str, word: &str) -> Option<&'a str> {
+    list.split_ascii_whitespace().find(|entry| entry.eq_ignore_ascii_case(word))
 }
 
 /// A program's name without its folder or `.exe`.

@@ -1,126 +1,108 @@
-//! The plugin's state, and the way from an action to its answer.
+//! The plugin: from an action and its `params` to an answer.
 
-use std::time::Duration;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use crate::analysis::history;
+use crate::machine::{Budget, Caller, Unattended, Window};
+use crate::reading::Reading;
+use crate::state::State;
+use crate::tools;
+use crate::{Error, Machine, lock};
 
-use crate::answers::{self, Settings};
-use crate::history::History;
-use crate::request::Request;
-use crate::{Error, Machine, Text, alerts};
+/// A call may have to wait this long for the sampler, out of its own time.
+const SAMPLE_TIME: Duration = Duration::from_secs(1);
 
-/// The plugin, watching one machine.
+/// The plugin, watching one machine. One thread may sample while another runs an action.
 #[derive(Debug)]
 pub struct Samurai<M> {
-    machine: M,
-    settings: Settings,
-    history: History,
-    ticks: u64,
-    last_action: Option<(String, Result<(), Error>)>,
+    machine: Mutex<M>,
+    state: State,
 }
 
-impl<M: Machine> Samurai<M> {
+/// An action's error, with what its reading could not see.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    /// Why there is no answer.
+    pub error: Error,
+    notes: Vec<String>,
+}
+
+impl<M: Machine + 'static> Samurai<M> {
     /// Reads nothing yet.
     pub fn new(machine: M) -> Self {
-        let (settings, history) = Default::default();
-        Self { machine, settings, history, ticks: 0, last_action: None }
+        Self { machine: Mutex::new(machine), state: State::default() }
     }
 
-    /// The machine, for the kernel that keeps it.
+    /// The machine, for whoever owns the plugin outright.
     pub fn machine(&mut self) -> &mut M {
-        &mut self.machine
+        self.machine.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// How often the kernel should call [`record`](Self::record).
+    /// How often the kernel should call [`sample`](Self::sample).
     pub fn interval(&self) -> Duration {
-        self.settings.interval()
+        self.state.interval()
     }
 
     /// Counts a tick. Each action reads what it needs by itself.
-    pub fn tick(&mut self) {
-        self.ticks += 1;
+    pub fn tick(&self) {
+        lock(&self.state.activity).ticks += 1;
     }
 
-    /// Adds this moment to the history.
-    pub fn record(&mut self) -> Result<(), Error> {
-        self.history.record(&mut self.machine)
-    }
-
-    /// Runs an action. The answer is a line of JSON, and then a line `note: …` for each remark.
-    pub fn execute(&mut self, action: &str, params: &str) -> Result<String, Error> {
-        let mut notes = Vec::new();
-        let answer =
-            Request::parse(action, params).and_then(|request| self.answer(request, &mut notes));
-        notes.append(&mut self.machine.take_notes());
-        if !matches!(answer, Err(Error::UnknownAction)) {
-            self.last_action =
-                Some((action.into(), answer.as_ref().map(drop).map_err(Error::clone)));
+    /// Adds the time since the last sample to the history.
+    ///
+    /// Nobody hears of its gaps. `system.history` takes a sample of its own, and notes those.
+    pub fn sample(&self, now: Instant) {
+        let budget = Budget { deadline: now + SAMPLE_TIME, caller: Arc::new(Unattended) };
+        let reading = Reading::new(&self.machine, budget, Window::SinceLastSample);
+        if reading.ask(|machine| machine.has_sample()) {
+            let _ = history::record(&reading, &self.state.history);
+        } else {
+            reading.ask(|machine| machine.keep_sample());
         }
-        Ok(notes.iter().fold(answer?, |answer, note| answer + "\nnote: " + note))
+        let interval = self.interval();
+        lock(&self.state.history).expect_samples_every(interval);
     }
 
-    fn answer(&mut self, request: Request, notes: &mut Vec<String>) -> Result<String, Error> {
-        let Self { machine, settings, history, .. } = self;
-        match request {
-            Request::SystemSummary => json(answers::summary(machine, settings.thresholds)?),
-            Request::ProcessesTop(top) => match top.group_by {
-                None => json(answers::top(machine, top, notes)?),
-                Some(key) => json(answers::top_groups(machine, top, key, notes)?),
-            },
-            Request::ProcessesSearch { pattern, fields } => {
-                json(answers::search(machine, pattern, &fields, notes)?)
-            }
-            Request::ProcessInfo(pid) => json(answers::info(machine, pid)?),
-            Request::ProcessKill(kill) => json(answers::kill(machine, kill)?),
-            Request::ThresholdSet(thresholds) => json(settings.set_thresholds(thresholds)),
-            Request::ThresholdGet => json(settings.thresholds),
-            Request::ConfigGet => json(settings.config(machine.hostname())),
-            Request::ConfigSet(setting) => json(settings.set(setting, notes)),
-            Request::ProcessAlerts => json(alerts::worst(machine, notes)?),
-            Request::AlertsStatus => json(alerts::status(machine)?),
-            Request::PluginStatus => json(self.status()?),
-            Request::SystemDiagnose => {
-                json(answers::diagnose(machine, settings.thresholds, history)?)
-            }
-            Request::NetworkPorts(port) => json(answers::ports(machine, port, notes)?),
-            Request::DisksUsage => json(answers::disks(machine, notes)?),
-            Request::FileHolders(path) => json(answers::holders(machine, path, notes)?),
-            Request::ProcessesTree(pid) => json(answers::tree(machine, pid, notes)?),
-            Request::SystemHistory(span) => {
-                history.record(machine)?;
-                json(history.report(span, notes))
-            }
-        }
-    }
+    /// Runs an action that was asked for at `arrived`.
+    ///
+    /// The answer is a line of JSON. A line `failed: …` follows if the action did not achieve what
+    /// it was for, and then a line `note: …` for each remark.
+    pub fn execute(
+        &self,
+        action: &str,
+        params: &str,
+        arrived: Instant,
+        caller: Arc<dyn Caller>,
+    ) -> Result<String, Failure> {
+        let tool = tools::for_action(action)
+            .ok_or(Failure { error: Error::UnknownAction, notes: Vec::new() })?;
+        let budget = Budget { deadline: arrived + tool.spec.time_limit, caller };
+        let window = tool.spec.window.unwrap_or(Window::AtMost(2 * self.interval()));
+        let reading = Reading::new(&self.machine, budget, window);
+        let answer = tool.run(params, &reading, &self.state);
+        let shortfall = reading.shortfall().map(|reason| format!("\nfailed: {reason}"));
+        let notes = reading.into_notes();
 
-    fn status(&mut self) -> Result<impl Serialize, Error> {
-        #[derive(Serialize)]
-        struct Status<'a> {
-            enabled: bool,
-            ticks: u64,
-            last_action: &'a str,
-            last_result: Text,
-            active_alerts: usize,
-            critical_alerts: usize,
+        let outcome = answer.as_ref().map(drop).map_err(Error::clone);
+        lock(&self.state.activity).last_action = Some((tool.spec.action, outcome));
+        match answer {
+            Ok(answer) => Ok(with_notes(answer + &shortfall.unwrap_or_default(), &notes)),
+            Err(error) => Err(Failure { error, notes }),
         }
-
-        let alerts = alerts::status(&mut self.machine)?;
-        let (last_action, last_result) = match &self.last_action {
-            None => ("none", "none".into()),
-            Some((action, Ok(()))) => (&**action, "ok".into()),
-            Some((action, Err(error))) => (&**action, format!("error: {error}")),
-        };
-        Ok(Status {
-            enabled: true,
-            ticks: self.ticks,
-            last_action,
-            last_result: Text::new(last_result).cut(300),
-            active_alerts: alerts.total,
-            critical_alerts: alerts.critical,
-        })
     }
 }
 
-fn json(answer: impl Serialize) -> Result<String, Error> {
-    serde_json::to_string(&answer).map_err(|error| Error::Failed(error.to_string()))
+/// The reason, and then a line `note: …` for each remark.
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&with_notes(self.error.to_string(), &self.notes))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+fn with_notes(text: String, notes: &[String]) -> String {
+    notes.iter().fold(text, |text, note| text + "\nnote: " + note)
 }

@@ -1,9 +1,10 @@
-//! Numbers as answers show them.
+//! Numbers and lists as answers show them.
 
 pub(crate) const MIB: u64 = 1 << 20;
 
 pub(crate) fn tenths(number: impl Into<f64>) -> f64 {
-    (number.into() * 10.0).round() / 10.0
+    // An empty sum of floats is -0, which adding 0 makes plain.
+    (number.into() * 10.0).round() / 10.0 + 0.0
 }
 
 pub(crate) fn hundredths(number: f64) -> f64 {
@@ -21,4 +22,21 @@ pub(crate) fn gib(bytes: u64) -> f64 {
 /// For a sentence.
 pub(crate) fn size(bytes: u64) -> bytesize::ByteSize {
     bytesize::ByteSize(bytes)
+}
+
+/// `1 process`, `2 processes`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
+/// `a, b and c`, with `conjunction` for the "and".
+pub(crate) fn listing(items: impl IntoIterator<Item = impl ToString>, conjunction: &str) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match &items[..] {
+        [rest @ .., last] if !rest.is_empty() => {
+            format!("{} {conjunction} {last}", rest.join(", "))
+        }
+        _ => items.concat(),
+    }
 }

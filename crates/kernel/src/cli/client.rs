@@ -7,7 +7,7 @@ use xtop_extension_api::ExtensionContext;
 use xtop_extension_mcp::{Connection, McpExtension};
 use xtop_headless::Kernel;
 
-use super::Outcome;
+pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +27,8 @@ pub struct InputSchema {
 pub struct Answer {
     pub json: String,
     pub notes: Option<String>,
+    /// Why the call did not achieve what it was for, though it has an answer.
+    pub shortfall: Option<String>,
 }
 
 pub fn list(extension: &McpExtension, kernel: &mut Kernel) -> Outcome<Vec<Tool>> {
@@ -55,6 +57,13 @@ pub fn call(
     struct CallResult {
         content: Vec<Content>,
         is_error: bool,
+        #[serde(rename = "_meta")]
+        meta: Meta,
+    }
+    #[derive(Deserialize)]
+    struct Meta {
+        #[serde(rename = "xtop/failed")]
+        shortfall: Option<String>,
     }
     #[derive(Deserialize)]
     struct Content {
@@ -63,12 +72,11 @@ pub fn call(
 
     let result: CallResult = request(extension, kernel, "tools/call", Call { name, arguments })?;
     let mut texts = result.content.into_iter().map(|content| content.text);
-    let first = texts.next().unwrap_or_default();
     if result.is_error {
-        Err(first.into())
-    } else {
-        Ok(Answer { json: first, notes: texts.next() })
+        return Err(Vec::from_iter(texts).join("\n").into());
     }
+    let json = texts.next().unwrap_or_default();
+    Ok(Answer { json, notes: texts.next(), shortfall: result.meta.shortfall })
 }
 
 /// A map would hide a key that is given twice, which the server must see to refuse.

@@ -2,16 +2,16 @@
 
 mod client;
 mod render;
+mod serve;
 
-use std::error::Error;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use clap::Subcommand;
-use xtop_extension_api::ExtensionContext;
-use xtop_extension_mcp::{McpExtension, run_mcp_server};
-use xtop_headless::{Kernel, SamplerSwitch};
+use xtop_extension_mcp::McpExtension;
+use xtop_headless::Kernel;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use client::{Answer, Outcome};
+use serve::serve;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -50,21 +50,22 @@ impl Command {
             }
             Self::Call { tool, arguments, json } => {
                 let tool = tool.trim().to_lowercase().replace(['-', '.'], "_");
-                let answer = client::call(&extension, &mut kernel, &tool, &arguments)?;
-                let value: serde_json::Value = serde_json::from_str(&answer.json)?;
-                if json {
-                    writeln!(io::stdout(), "{}", answer.json)?;
-                } else {
-                    render::answer(io::stdout(), &value)?;
-                }
-                answer.notes.iter().try_for_each(|notes| writeln!(io::stderr(), "{notes}"))?;
-                if value["killed"] == false {
-                    Err("the process is still there".into())
-                } else {
-                    Ok(())
-                }
+                print(client::call(&extension, &mut kernel, &tool, &arguments)?, json)
             }
         }
+    }
+}
+
+fn print(answer: Answer, as_json: bool) -> Outcome {
+    let printed = match as_json {
+        true => writeln!(io::stdout(), "{}", answer.json),
+        false => render::answer(io::stdout(), &serde_json::from_str(&answer.json)?),
+    };
+    let noted = answer.notes.iter().try_for_each(|notes| writeln!(io::stderr(), "{notes}"));
+    // A closed pipe is a normal end, so it must not hide that the call has failed.
+    match answer.shortfall {
+        Some(reason) => Err(reason.into()),
+        None => Ok(printed.and(noted)?),
     }
 }
 
@@ -76,40 +77,4 @@ fn key_and_value(argument: &str) -> Result<(String, String), &'static str> {
         return Err("the value is empty");
     }
     Ok((key.into(), value.into()))
-}
-
-fn serve(extension: &McpExtension, mut kernel: Kernel) -> Outcome {
-    if io::stdin().is_terminal() {
-        writeln!(
-            io::stderr(),
-            "xtop mcp is waiting for an MCP client's JSON-RPC messages on standard input. Ctrl-C ends it.\n\
-             To look at this machine yourself, try `xtop call system_diagnose` or `xtop tools`."
-        )?;
-    }
-    // Out of threads, the tools still work, with no history between calls.
-    let replies = Replies { stdout: io::stdout().lock(), sampler: kernel.sampler().ok() };
-    Ok(run_mcp_server(
-        extension,
-        io::stdin().lock(),
-        replies,
-        &mut ExtensionContext::new(&mut kernel),
-    )?)
-}
-
-/// Standard output, which starts the sampler once the first reply is out.
-struct Replies<'a> {
-    stdout: io::StdoutLock<'a>,
-    sampler: Option<SamplerSwitch>,
-}
-
-impl Write for Replies<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stdout.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.stdout.flush()?;
-        self.sampler.take().into_iter().for_each(SamplerSwitch::turn_on);
-        Ok(())
-    }
 }

@@ -1,226 +1,143 @@
-//! The Linux reader. It reads what an action needs and no more; `table` has the main trick.
+//! The Linux reader. It reads what an action needs and no more; `process::table` has the main trick.
 
-mod census;
+mod access;
 mod cgroup;
-mod disks;
-mod entry;
-mod files;
-mod lag;
-mod marks;
+mod clocks;
+mod fs;
 mod mounts;
+mod net;
 mod proc;
-mod signal;
-mod sockets;
-mod survey;
+mod process;
 mod system;
-mod table;
+mod users;
 
-use std::collections::BTreeSet;
-use std::os::fd::OwnedFd;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Detail, Filesystem, OpenFiles, Process, Scope, Signal, Socket, Strain, System,
+    Budget, Detail, Filesystem, Gap, Gauges, Memory, OpenFiles, Partial, ProcessHandle, Refusal,
+    Scope, Socket, SocketQuery,
 };
-use xtop_plugin_samurai::{Error, Machine, Pid, Text};
+use xtop_plugin_samurai::{Pid, Text};
 
-pub use disks::{STATFS_COMMAND, statfs_report};
+pub use fs::{PROXY_COMMAND, proxy_report};
 
-use self::marks::Marks;
-use self::mounts::Mounts;
-use self::proc::{Proc, uptime};
-use self::system::Meters;
-use self::table::{Table, wants_rates};
-use crate::host::Live;
-use crate::probe::Prober;
-use crate::window::MIN_WINDOW;
+use self::access::Access;
+use self::clocks::SystemClocks;
+use self::proc::Proc;
+use self::process::Table;
+use self::users::Users;
+use crate::rates::counters::{
+    Counted, CpuCounters, DiskCounters, IoCounters, LimitCounters, Platform, PressureCounters,
+};
 
 pub(crate) struct Linux {
     access: Access,
     table: Table,
-    meters: Meters,
-    /// When everything was marked.
-    cadence: Marks<()>,
-    interval: Duration,
-    /// Whether this action has seen to its window already.
-    window_open: bool,
-}
-
-/// What every reading needs.
-struct Access {
-    proc: Proc,
-    prober: Prober,
-    mounts: Mounts,
-    users: proc::Users,
-    notes: BTreeSet<String>,
-    /// The processes that did not answer during this action.
-    unanswered: BTreeSet<Pid>,
+    users: Users,
 }
 
 impl Linux {
-    /// Makes sure that rates have a window, for the machine's counters and the processes in `scope`.
-    fn open_window(&mut self, scope: Scope) -> Result<(), Error> {
-        if self.window_open {
-            return Ok(());
+    pub(crate) fn open() -> Result<Self, String> {
+        let proc =
+            Proc::open("/proc".as_ref()).map_err(|error| format!("cannot read /proc: {error}"))?;
+        // Clocks and signals go by our own namespace's pids, so another's /proc would mislead.
+        if proc.link("self") != Ok(std::process::id().to_string().into()) {
+            return Err("cannot read /proc: it is not mounted for this pid namespace".into());
         }
-        let wait = match self.cadence.wait(uptime(), self.interval) {
-            Some(wait) => wait,
-            None => self.mark_scope(scope).map(|()| MIN_WINDOW)?,
-        };
-        if !wait.is_zero() {
-            // Nothing is read meanwhile, or the rates would measure the reading.
-            std::thread::sleep(wait);
-            self.forget_readings();
-        }
-        self.window_open = matches!(scope, Scope::All);
-        Ok(())
-    }
-
-    fn mark_scope(&mut self, scope: Scope) -> Result<(), Error> {
-        self.table.mark(&mut self.access, scope)?;
-        self.meters.mark(&mut self.access);
-        if matches!(scope, Scope::All) {
-            self.cadence.mark(uptime(), ());
-        }
-        Ok(())
-    }
-
-    fn forget_readings(&mut self) {
-        self.table.expire();
-        self.meters.expire();
-        self.access.notes.clear();
-        self.access.unanswered.clear();
+        let access = Access::new(proc, Arc::new(SystemClocks::default()));
+        Ok(Self { access, table: Table::default(), users: Users::default() })
     }
 }
 
-impl Live for Linux {
-    fn open() -> Result<Self, Error> {
-        let access = Access {
-            proc: Proc::open()?,
-            prober: Prober::new(),
-            mounts: Mounts::open()?,
-            users: proc::Users::default(),
-            notes: BTreeSet::new(),
-            unanswered: BTreeSet::new(),
-        };
-        let (table, meters, cadence, interval, window_open) = Default::default();
-        Ok(Self { access, table, meters, cadence, interval, window_open })
-    }
-
-    fn begin(&mut self, deadline: Instant, interval: Duration) {
-        (self.access.prober.deadline, self.interval, self.window_open) =
-            (deadline, interval, false);
-        self.forget_readings();
-    }
-
-    fn has_window(&self) -> bool {
-        self.cadence.wait(uptime(), self.interval) == Some(Duration::ZERO)
-    }
-
-    fn mark(&mut self) -> Result<(), Error> {
-        if self.cadence.is_fresh(uptime()) { Ok(()) } else { self.mark_scope(Scope::All) }
-    }
-}
-
-impl Machine for Linux {
-    type Handle = OwnedFd;
-
+impl Platform for Linux {
     fn uptime(&self) -> Duration {
-        uptime()
+        self.access.clocks.uptime()
     }
 
-    fn hostname(&self) -> Option<Text> {
-        Some(Text::new(rustix::system::uname().nodename().to_bytes()))
+    fn gauges(&mut self) -> &mut dyn Gauges {
+        self
     }
 
+    fn begin(&mut self, budget: &Budget) {
+        self.access.prober.begin(budget);
+        self.users.expire(self.uptime());
+        self.expire();
+    }
+
+    fn expire(&mut self) {
+        self.access.expire();
+        self.table.expire();
+    }
+
+    fn processes(
+        &mut self,
+        scope: Scope,
+        details: &[Detail],
+    ) -> Result<Partial<Vec<&Counted>>, Gap> {
+        self.table.processes(&mut self.access, scope, details)
+    }
+
+    fn cpu_wait_counters(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, u64)>> {
+        process::cpu_waits(&mut self.access, pids)
+    }
+
+    fn cpu_counters(&mut self) -> Result<CpuCounters, Gap> {
+        system::cpu(&mut self.access)
+    }
+
+    fn pressure_counters(&mut self) -> PressureCounters {
+        system::pressure(&mut self.access)
+    }
+
+    fn limit_counters(&mut self) -> Result<Partial<LimitCounters>, Gap> {
+        cgroup::own_limits(&mut self.access)
+    }
+
+    fn interface_counters(&mut self) -> Result<BTreeMap<Text, IoCounters>, Gap> {
+        system::interfaces(&mut self.access)
+    }
+
+    fn disk_counters(&mut self) -> Result<BTreeMap<u64, DiskCounters>, Gap> {
+        system::disks(&mut self.access)
+    }
+}
+
+impl Gauges for Linux {
     fn own_pid(&self) -> Pid {
         std::process::id()
     }
 
-    fn system(&mut self) -> Result<System, Error> {
-        self.open_window(Scope::All)?;
-        let (system, limited) = self.meters.system(&mut self.access)?;
-        self.table.limited_cgroups = limited;
-        Ok(system)
+    fn hostname(&mut self) -> Result<Text, Gap> {
+        Ok(Text::new(rustix::system::uname().nodename().to_bytes()))
     }
 
-    fn strain(&mut self) -> Strain {
-        self.open_window(Scope::All)
-            .map(|()| self.meters.strain(&mut self.access))
-            .unwrap_or_default()
+    fn user_name(&mut self, uid: u32) -> Result<Text, Gap> {
+        self.users.name(&mut self.access, uid)
     }
 
-    fn read(&mut self, scope: Scope, details: &[Detail]) -> Result<(), Error> {
-        if wants_rates(details) {
-            self.open_window(scope)?;
-        }
-        self.table.read(&mut self.access, scope, details)
+    fn load(&mut self) -> Result<[f64; 3], Gap> {
+        system::load(&mut self.access)
     }
 
-    fn processes(&self) -> impl Iterator<Item = &Process> {
-        self.table.processes()
+    fn memory(&mut self) -> Result<Partial<Memory>, Gap> {
+        system::memory(&mut self.access)
     }
 
-    fn process(&self, pid: Pid) -> Option<&Process> {
-        self.table.process(pid)
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
+        fs::filesystems(&mut self.access, &mut self.table)
     }
 
-    fn filesystems(&mut self, with_io: bool) -> Result<Vec<Filesystem>, Error> {
-        if with_io {
-            self.open_window(Scope::Only(&[]))?;
-        }
-        let activity = with_io.then(|| self.meters.disk_activity(&mut self.access));
-        Ok(disks::filesystems(&mut self.access, &activity.unwrap_or_default()))
+    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
+        net::sockets(&mut self.access, &mut self.table, query)
     }
 
-    fn sockets(&mut self, port: Option<u16>) -> Result<Vec<Socket>, Error> {
-        sockets::sockets(&mut self.access, port)
+    fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {
+        fs::open_files(&mut self.access, &mut self.table, path)
     }
 
-    fn open_files(&mut self, path: Option<&str>) -> Result<OpenFiles, Error> {
-        files::open_files(&mut self.access, path)
-    }
-
-    fn hold(&mut self, pid: Pid) -> Result<OwnedFd, Error> {
-        signal::hold(&self.access.proc, pid)
-    }
-
-    fn signal(
-        &mut self,
-        pidfd: &OwnedFd,
-        signal: Signal,
-        patience: Duration,
-    ) -> Result<bool, Error> {
-        let left = self.access.prober.deadline.saturating_duration_since(Instant::now());
-        signal::send(pidfd, signal, patience.min(left.max(MIN_WINDOW)))
-    }
-
-    fn take_notes(&mut self) -> Vec<String> {
-        let late = Some(self.access.unanswered.len()).filter(|&count| count > 0);
-        let late = late.map(|count| {
-            format!("Partial view: some processes ({count}) could not be fully read in time.")
-        });
-        std::mem::take(&mut self.access.notes).into_iter().chain(late).collect()
-    }
-}
-
-impl Access {
-    fn user_name(&mut self, uid: u32) -> Option<Text> {
-        self.users.name(&mut self.prober, uid)
-    }
-
-    fn note_unanswered<T>(&mut self, pids: &[Pid], answers: &[Option<T>]) {
-        self.unanswered.extend(
-            pids.iter().zip(answers).filter_map(|(&pid, answer)| answer.is_none().then_some(pid)),
-        );
-    }
-
-    fn note_hidepid(&mut self) {
-        if self.mounts.hides_processes() {
-            self.notes.insert(
-                "Partial view: /proc is mounted with hidepid, which hides other users' processes."
-                    .into(),
-            );
-        }
+    fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
+        process::hold(&mut self.access, pid)
     }
 }

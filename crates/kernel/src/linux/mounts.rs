@@ -1,68 +1,84 @@
-//! The mount table, read again only when the kernel says that it has changed.
+//! Mount tables.
 
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{Read, Seek};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use xtop_plugin_samurai::Error;
+use rustix::fs::SeekFrom;
+use xtop_plugin_samurai::lineage;
+use xtop_plugin_samurai::machine::Cause;
 
-use super::proc::unreadable;
+use super::proc::{Proc, cause, read_rows};
 
-const MOUNTINFO: &str = "/proc/self/mountinfo";
+const MOUNTINFO: &str = "self/mountinfo";
 
-pub(super) struct Mounts {
-    file: File,
-    list: Vec<Mount>,
+/// The server's own table, read again only when the kernel says that it has changed.
+pub(super) struct OwnMounts {
+    file: Option<OwnedFd>,
+    list: Option<Arc<[Mount]>>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Mount {
-    id: u64,
+    pub(super) id: u64,
     parent_id: u64,
+    /// The filesystem's number. Files on btrfs have that of their subvolume instead.
     pub(super) device: u64,
     /// The part of the filesystem that shows at `point`.
     pub(super) root: PathBuf,
     pub(super) point: PathBuf,
     pub(super) kind: String,
     pub(super) source: PathBuf,
-    /// The mount's and the filesystem's.
+    /// Whether this mount forbids writing, whatever the filesystem allows.
+    pub(super) is_read_only: bool,
+    /// Whether the way to it leads through a FUSE filesystem, or it is one.
+    pub(super) involves_fuse: bool,
+    /// The filesystem's.
     options: String,
 }
 
-impl Mounts {
-    pub(super) fn open() -> Result<Self, Error> {
-        let file = File::open(MOUNTINFO).map_err(|error| unreadable(MOUNTINFO, error))?;
-        Ok(Self { file, list: Vec::new() })
+impl OwnMounts {
+    /// The file is opened now, while there are descriptors to spare.
+    pub(super) fn open(proc: &Proc) -> Self {
+        Self { file: proc.file(MOUNTINFO).ok(), list: None }
     }
 
-    /// Without those that another mount covers.
-    pub(super) fn current(&mut self) -> &[Mount] {
-        let changed =
-            poll(&mut [PollFd::new(&self.file, PollFlags::PRI)], Some(&Timespec::default()));
-        if changed != Ok(0) || self.list.is_empty() {
-            let mut text = Vec::new();
-            let read = self.file.rewind().and_then(|()| self.file.read_to_end(&mut text));
-            self.list = read.map(|_| parse(&text)).unwrap_or_default();
-        }
-        &self.list
-    }
-
-    pub(super) fn hides_processes(&mut self) -> bool {
-        let proc = self
-            .current()
-            .iter()
-            .find(|mount| mount.kind == "proc" && mount.point.as_os_str() == "/proc");
-        proc.is_some_and(|proc| proc.options.contains("hidepid="))
-            && !rustix::process::geteuid().is_root()
+    pub(super) fn current(&mut self, proc: &Proc) -> Result<Arc<[Mount]>, Cause> {
+        let file = self.file.take().map_or_else(|| proc.file(MOUNTINFO), Ok).map_err(cause)?;
+        let file = &*self.file.insert(file);
+        let changed = poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default()));
+        let list = match self.list.take().filter(|_| changed == Ok(0)) {
+            Some(unchanged) => unchanged,
+            None => {
+                rustix::fs::seek(file, SeekFrom::Start(0)).map_err(cause)?;
+                parse(&read_rows(file.as_fd()).map_err(cause)?).into()
+            }
+        };
+        // `/proc` itself is mounted, so an empty table is a masked one.
+        self.list = (!list.is_empty()).then_some(list);
+        self.list.clone().ok_or(Cause::Unreadable)
     }
 }
 
+/// The mount that `path` lies in, going by its name alone.
+pub(super) fn containing<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
+    let above = mounts.iter().filter(|mount| path.starts_with(&mount.point));
+    above.max_by_key(|mount| mount.point.as_os_str().len())
+}
+
 impl Mount {
+    /// Whether the filesystem has an option such as `ro`.
     pub(super) fn has_option(&self, option: &str) -> bool {
         self.options.split(',').any(|each| each == option)
+    }
+
+    /// Whether it has an option such as `hidepid=2`, with any value.
+    pub(super) fn has_setting(&self, key: &str) -> bool {
+        self.options.split(',').any(|each| each.split_once('=').is_some_and(|(its, _)| its == key))
     }
 
     /// The format is in `proc_pid_mountinfo(5)`. `procfs` cannot read paths that are not UTF-8.
@@ -84,34 +100,31 @@ impl Mount {
             point: unescape(point),
             kind: text(kind).into(),
             source: unescape(source),
-            options: [text(options), text(more_options)].join(","),
+            is_read_only: options.starts_with(b"ro"),
+            involves_fuse: kind.starts_with(b"fuse") && kind != b"fusectl",
+            options: text(more_options).into(),
         })
     }
 }
 
+/// The mounts that no other mount covers.
 pub(super) fn parse(mountinfo: &[u8]) -> Vec<Mount> {
     let all: Vec<_> = mountinfo.split(|&byte| byte == b'\n').filter_map(Mount::parse).collect();
-    let by_id: std::collections::HashMap<_, _> =
-        all.iter().map(|mount| (mount.id, mount)).collect();
-    let places: std::collections::HashSet<_> = all
-        .iter()
-        .filter(|it| it.id != it.parent_id)
-        .map(|mount| (mount.parent_id, &*mount.point))
-        .collect();
+    let by_id: HashMap<_, _> = all.iter().map(|mount| (mount.id, mount)).collect();
+    let children = all.iter().filter(|mount| mount.id != mount.parent_id);
+    let places: HashSet<_> = children.map(|mount| (mount.parent_id, &*mount.point)).collect();
     let has_one_on_top = |mount: &Mount| places.contains(&(mount.id, &*mount.point));
-    let has_one_above = |mount: &&Mount| {
+    let has_one_above = |mount: &Mount| {
         mount.point.ancestors().skip(1).any(|above| places.contains(&(mount.parent_id, above)))
     };
-    let is_visible = |mount: &&Mount| {
-        let parent = |mount: &&Mount| {
-            by_id.get(&mount.parent_id).copied().filter(|parent| parent.id != mount.id)
-        };
-        !has_one_on_top(mount)
-            && !std::iter::successors(Some(*mount), parent)
-                .take(all.len())
-                .any(|it| has_one_above(&it))
-    };
-    all.iter().filter(is_visible).cloned().collect()
+    let visible = all.iter().filter(|mount| !has_one_on_top(mount)).filter_map(|mount| {
+        let ids = lineage(mount.id, |id| Some(by_id.get(&id)?.parent_id));
+        let way: Vec<_> = ids.filter_map(|id| by_id.get(&id)).collect();
+        let involves_fuse = way.iter().any(|mount| mount.involves_fuse);
+        (!way.iter().any(|mount| has_one_above(mount)))
+            .then(|| Mount { involves_fuse, ..mount.clone() })
+    });
+    visible.collect()
 }
 
 /// Spaces, tabs, newlines and backslashes come as `\040` and the like.
@@ -142,6 +155,16 @@ mod tests {
         let sources: Vec<_> = mounts.iter().map(|mount| mount.source.to_str().unwrap()).collect();
         assert_eq!(sources, ["/dev/sda1", "over", ""]);
         assert_eq!(mounts[2].point.as_os_str().as_encoded_bytes(), b"/my disk\xff");
-        assert!(mounts[2].has_option("ro") && !mounts[1].has_option("ro"));
+        assert!(mounts[2].is_read_only && !mounts[1].is_read_only);
+    }
+
+    #[test]
+    fn a_mount_below_a_fuse_mount_involves_fuse() {
+        let mounts = parse(
+            b"1 1 8:1 / / rw - ext4 /dev/sda1 rw\n\
+              2 1 0:2 / /cloud rw - fuse.rclone remote rw\n\
+              3 2 0:3 / /cloud/cache rw - tmpfs cache rw\n",
+        );
+        assert_eq!(Vec::from_iter(mounts.iter().map(|it| it.involves_fuse)), [false, true, true]);
     }
 }

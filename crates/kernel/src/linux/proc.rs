@@ -1,47 +1,56 @@
 //! Reading files under `/proc` with as few system calls as it allows.
 
-use std::collections::HashMap;
 use std::ffi::CStr;
-use std::fs::File;
-use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 
+use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags, RawDir};
-use rustix::io::Errno;
+use rustix::io::{Errno, retry_on_intr};
 use rustix::path::Arg;
-use rustix::time::{ClockId, clock_gettime};
-use xtop_plugin_samurai::{Error, Pid, Text};
-
-use crate::probe::{Prober, Subject};
-
-/// The time since boot, which is also what `/proc` gives start times in.
-pub(super) fn uptime() -> Duration {
-    clock_gettime(ClockId::Boottime).try_into().unwrap_or_default()
-}
-
-pub(super) fn unreadable(what: &str, error: impl std::fmt::Display) -> Error {
-    Error::Failed(format!("cannot read {what}: {error}"))
-}
+use xtop_plugin_samurai::Pid;
+use xtop_plugin_samurai::machine::Cause;
 
 /// The folder `/proc`. It is the only descriptor kept, however many processes there are.
 #[derive(Clone)]
 pub(super) struct Proc(Arc<OwnedFd>);
 
-impl Proc {
-    pub(super) fn open() -> Result<Self, Error> {
-        let folder = rustix::fs::open("/proc", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
-        let proc = Self(Arc::new(folder.map_err(|error| unreadable("/proc", error))?));
-        // Clocks and signals go by our own namespace's pids, so another's /proc would mislead.
-        if proc.link("self") != Ok(std::process::id().to_string().into()) {
-            return Err(unreadable("/proc", "it is not mounted for this pid namespace"));
+/// What a failed system call means for the answer.
+pub(super) fn cause(error: Errno) -> Cause {
+    match error {
+        Errno::ACCESS | Errno::PERM => Cause::Hidden,
+        Errno::MFILE | Errno::NFILE | Errno::NOMEM | Errno::NOBUFS | Errno::AGAIN => {
+            Cause::OutOfResources
         }
-        Ok(proc)
+        Errno::NOSYS | Errno::OPNOTSUPP => Cause::Unsupported,
+        Errno::NOTCONN
+        | Errno::CONNABORTED
+        | Errno::STALE
+        | Errno::IO
+        | Errno::HOSTDOWN
+        | Errno::TIMEDOUT => Cause::NoAnswer,
+        _ => Cause::Unreadable,
+    }
+}
+
+/// Whether the error says that the process, or the thing in it, is not there.
+pub(super) fn is_absent(error: Errno) -> bool {
+    matches!(error, Errno::NOENT | Errno::SRCH)
+}
+
+pub(super) fn errno(error: &std::io::Error) -> Errno {
+    Errno::from_io_error(error).unwrap_or(Errno::INVAL)
+}
+
+impl Proc {
+    pub(super) fn open(root: &Path) -> Result<Self, Errno> {
+        let folder = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        Ok(Self(Arc::new(folder)))
     }
 
-    fn file(&self, path: impl Arg) -> Result<OwnedFd, Errno> {
+    pub(super) fn file(&self, path: impl Arg) -> Result<OwnedFd, Errno> {
         rustix::fs::openat(self, path, OFlags::CLOEXEC, Mode::empty())
     }
 
@@ -50,7 +59,7 @@ impl Proc {
         let (file, mut bytes) = (self.file(path)?, Vec::new());
         while bytes.len() == bytes.capacity() && bytes.len() < max_bytes {
             bytes.reserve_exact(bytes.len().max(1000).min(max_bytes - bytes.len()));
-            rustix::io::read(&file, rustix::buffer::spare_capacity(&mut bytes))?;
+            retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut bytes)))?;
         }
         Ok(bytes)
     }
@@ -61,23 +70,19 @@ impl Proc {
     }
 
     /// A file that the kernel writes a page of rows at a time.
-    pub(super) fn rows(&self, path: impl Arg) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(8 << 10);
-        // `take` keeps `File` from asking for a size that these files do not have.
-        let read =
-            self.file(path).map(|file| File::from(file).take(u64::MAX).read_to_end(&mut bytes));
-        if matches!(read, Ok(Ok(_))) { bytes } else { Vec::new() }
+    pub(super) fn rows(&self, path: impl Arg) -> Result<Vec<u8>, Errno> {
+        read_rows(self.file(path)?.as_fd())
     }
 
     pub(super) fn link(&self, path: impl Arg) -> Result<Vec<u8>, Errno> {
         rustix::fs::readlinkat(self, path, Vec::new()).map(|target| target.into_bytes())
     }
 
-    /// Visits each entry of a folder that is named by a number.
+    /// Visits each entry of a folder that is named by a number, until `visit` fails.
     pub(super) fn each_numbered(
         &self,
         path: impl Arg,
-        mut visit: impl FnMut(BorrowedFd, &CStr, u32),
+        mut visit: impl FnMut(BorrowedFd, &CStr, u32) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
         let folder = self.file(path)?;
         let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
@@ -85,53 +90,42 @@ impl Proc {
         while let Some(entry) = entries.next().transpose()? {
             if let Some(number) = entry.file_name().to_str().ok().and_then(|name| name.parse().ok())
             {
-                visit(folder.as_fd(), entry.file_name(), number);
+                visit(folder.as_fd(), entry.file_name(), number)?;
             }
         }
         Ok(())
     }
 
-    /// When the main thread exits first, `/proc/<pid>` goes blank. Another thread's folder does not.
-    pub(super) fn other_thread(&self, pid: Pid) -> Option<Pid> {
-        let mut other = None;
-        self.each_numbered(format!("{pid}/task"), |_, _, id| {
-            other = other.or(Some(id).filter(|&id| id != pid))
-        })
-        .ok()?;
-        other
+    /// The numbers that name entries of a folder, in rising order.
+    pub(super) fn numbers(&self, path: impl Arg) -> Result<Vec<u32>, Errno> {
+        let mut numbers = Vec::new();
+        self.each_numbered(path, |_, _, number| {
+            numbers.push(number);
+            Ok(())
+        })?;
+        numbers.sort_unstable();
+        Ok(numbers)
     }
 
-    /// Visits each descriptor of a process. Returns the id of the folder that had them.
-    pub(super) fn each_descriptor(
-        &self,
-        pid: Pid,
-        mut visit: impl FnMut(BorrowedFd, &CStr),
-    ) -> Result<Pid, Errno> {
-        let mut count = 0;
-        let listed = self.each_numbered(format!("{pid}/fd"), |folder, name, _| {
-            count += 1;
-            visit(folder, name);
-        });
-        match (count == 0).then(|| self.other_thread(pid)).flatten() {
-            Some(id) => self
-                .each_numbered(format!("{id}/fd"), |folder, name, _| visit(folder, name))
-                .map(|()| id),
-            None => listed.map(|()| pid),
-        }
-    }
-
-    /// In rising order, and without threads.
-    pub(super) fn pids(&self) -> Result<Vec<Pid>, Error> {
-        let mut pids = Vec::new();
-        self.each_numbered(".", |_, _, pid| pids.push(pid))
-            .map_err(|error| unreadable("/proc", error))?;
-        Ok(pids)
+    pub(super) fn threads(&self, pid: Pid) -> Result<Vec<Pid>, Errno> {
+        self.numbers(format!("{pid}/task"))
     }
 }
 
 impl AsFd for Proc {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
+    }
+}
+
+/// The rest of a file. Unlike `read_to_end`, it does not ask for a size that these files lack.
+pub(super) fn read_rows(file: BorrowedFd) -> Result<Vec<u8>, Errno> {
+    let mut bytes = Vec::new();
+    loop {
+        bytes.reserve(8 << 10);
+        if retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut bytes)))? == 0 {
+            return Ok(bytes);
+        }
     }
 }
 
@@ -150,21 +144,4 @@ pub(super) fn field<T: FromStr>(text: &str, key: &str) -> Option<T> {
 /// The word at `index`, as a number.
 pub(super) fn column<T: FromStr>(text: &str, index: usize) -> Option<T> {
     text.split_ascii_whitespace().nth(index)?.parse().ok()
-}
-
-/// User names. The lookup may go to a directory server, so it is probed and remembered.
-#[derive(Default)]
-pub(super) struct Users(HashMap<u32, Text>);
-
-impl Users {
-    /// The number stands in for a name that does not exist. `None` if the lookup is late.
-    pub(super) fn name(&mut self, prober: &mut Prober, uid: u32) -> Option<Text> {
-        if let Some(name) = self.0.get(&uid) {
-            return Some(name.clone());
-        }
-        let found =
-            prober.read_one(Subject::User(uid), move || nix::unistd::User::from_uid(uid.into()))?;
-        let name = Text::new(found.ok().flatten().map_or(uid.to_string(), |user| user.name));
-        Some(self.0.entry(uid).or_insert(name).clone())
-    }
 }

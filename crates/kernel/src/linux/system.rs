@@ -1,227 +1,176 @@
-//! Machine-wide counters, and their rates.
+//! The machine-wide files of `/proc`. `proc(5)` has their formats.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use xtop_plugin_samurai::machine::{
-    Cgroup, CpuLimit, Interface, IoRate, MemoryLimit, Strain, System,
-};
-use xtop_plugin_samurai::{Error, Text};
+use xtop_plugin_samurai::Text;
+use xtop_plugin_samurai::machine::{Cause, Gap, Memory, MemoryUses, Observed, Partial, Source};
 
-use super::Access;
-use super::cgroup::{CpuCounters, Limited, Membership};
-use super::disks::Activity;
-use super::marks::Marks;
-use super::proc::{column, field, unreadable, uptime, words_after};
-use crate::window::Window;
+use super::access::Access;
+use super::proc::{column, field, words_after};
+use crate::rates::counters::{CpuCounters, DiskCounters, IoCounters, PressureCounters, Ticks};
 
 /// `diskstats` counts in these, whatever the device's own.
 const SECTOR_BYTES: u64 = 512;
 
-/// In three groups, so that an action reads only its own.
-#[derive(Default)]
-pub(super) struct Meters {
-    usage: Meter<Usage>,
-    strain: Meter<Stalls>,
-    disks: Meter<Disks>,
+/// A file that is there but does not parse is masked or faked.
+fn parsed<T>(
+    file: Result<impl AsRef<str>, Cause>,
+    source: Source,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Result<T, Gap> {
+    let value = file.and_then(|text| parse(text.as_ref()).ok_or(Cause::Unreadable));
+    value.map_err(|cause| source.gap(cause))
 }
 
-trait Counters: Clone + Default {
-    fn read(access: &mut Access) -> Self;
-}
-
-#[derive(Default)]
-struct Meter<T> {
-    marks: Marks<T>,
-    current: Option<(Duration, T)>,
-}
-
-impl<T: Counters> Meter<T> {
-    /// The window, with the counters at its start and now.
-    fn window(&mut self, access: &mut Access) -> (Window, &T, &T) {
-        let (at, now) = self.current.get_or_insert_with(|| (uptime(), T::read(access)));
-        let (window, before) = self.marks.start(*at).unwrap_or((Window::of(Duration::ZERO), now));
-        (window, before, now)
+pub(super) fn cpu(access: &mut Access) -> Result<CpuCounters, Gap> {
+    fn ticks(columns: &str) -> Option<Ticks> {
+        // The columns after these, for guests, are already part of the first two.
+        let mut columns = columns.split_ascii_whitespace().map(|it| it.parse::<u64>().ok());
+        let [user, nice, system, idle, iowait, irq, softirq, stolen] =
+            std::array::from_fn(|_| columns.next().flatten());
+        let busy = user? + nice? + system? + irq? + softirq?;
+        Some(Ticks { busy, stolen: stolen?, total: busy + idle? + iowait? + stolen? })
     }
 
-    fn mark(&mut self, access: &mut Access) {
-        let (at, now) = self.current.take().unwrap_or_else(|| (uptime(), T::read(access)));
-        self.marks.mark(at, now);
+    parsed(access.stat(), Source::Cpu, |stat| {
+        let mut lines = stat.lines().map_while(|line| line.strip_prefix("cpu")?.split_once(' '));
+        let all = ticks(lines.next()?.1)?;
+        let cores = lines.map(|(number, columns)| Some((number.parse().ok()?, ticks(columns)?)));
+        let cores = cores.collect::<Option<BTreeMap<_, _>>>().filter(|cores| !cores.is_empty())?;
+        Some(CpuCounters { all, cores })
+    })
+}
+
+pub(super) fn load(access: &mut Access) -> Result<[f64; 3], Gap> {
+    parsed(access.machine_file("loadavg"), Source::Load, |loadavg| {
+        Some([column(loadavg, 0)?, column(loadavg, 1)?, column(loadavg, 2)?])
+    })
+}
+
+/// ZFS keeps its cache outside the page cache, so `meminfo` counts all of it as in use.
+#[derive(Clone, Copy, Default)]
+struct ZfsCache {
+    size: u64,
+    /// It gives memory back on demand, down to this.
+    floor: u64,
+}
+
+pub(super) fn memory(access: &mut Access) -> Result<Partial<Memory>, Gap> {
+    let arc = match access.machine_file("spl/kstat/zfs/arcstats") {
+        // The file is missing wherever ZFS is not loaded.
+        Err(Cause::Unreadable) => Ok(ZfsCache::default()),
+        file => parsed(file, Source::ZfsCache, zfs_cache),
+    };
+    let meminfo = access.machine_file("meminfo");
+    let found =
+        parsed(meminfo, Source::MachineMemory, |it| meminfo_less(it, arc.unwrap_or_default()))?;
+    Ok(Partial { found, gaps: Vec::from_iter(arc.err()) })
+}
+
+fn zfs_cache(arcstats: &str) -> Option<ZfsCache> {
+    let value = |key| words_after(arcstats, key).nth(1)?.parse().ok();
+    Some(ZfsCache { size: value("size")?, floor: value("c_min")? })
+}
+
+fn meminfo_less(meminfo: &str, arc: ZfsCache) -> Option<Memory> {
+    let bytes = |key| field::<u64>(meminfo, key).map(|kib| kib.saturating_mul(1024));
+    let (total, swap_total) = (bytes("MemTotal:").filter(|&it| it > 0)?, bytes("SwapTotal:")?);
+    let available = bytes("MemAvailable:")? + arc.size.saturating_sub(arc.floor);
+    let uses = || {
+        // Older kernels lack some of these, and then have no such memory.
+        let tables =
+            ["SUnreclaim:", "KernelStack:", "PageTables:", "SecPageTables:", "Percpu:", "Zswap:"];
+        Some(MemoryUses {
+            anonymous: bytes("AnonPages:")?,
+            shared: bytes("Shmem:")?,
+            huge_pages: bytes("Hugetlb:").unwrap_or_default(),
+            kernel: tables.into_iter().filter_map(bytes).sum::<u64>() + arc.size.min(arc.floor),
+        })
+    };
+    Some(Memory {
+        total,
+        used: total.saturating_sub(available),
+        swap_total,
+        swap_used: swap_total.saturating_sub(bytes("SwapFree:")?),
+        uses: uses().ok_or(Source::MemoryUses.gap(Cause::Unreadable)).into(),
+    })
+}
+
+pub(super) fn pressure(access: &mut Access) -> PressureCounters {
+    let mut stall_ns = |file| {
+        // A kernel without CONFIG_PSI has no such files.
+        let text = access.machine_file(file).map_err(|cause| match cause {
+            Cause::Unreadable => Cause::Unsupported,
+            other => other,
+        });
+        Observed::from(parsed(text, Source::Stalls, |text| {
+            let total = words_after(text, "some").find_map(|word| word.strip_prefix("total="))?;
+            total.parse::<u64>().ok()?.checked_mul(1000)
+        }))
+    };
+    let [cpu_stall_ns, memory_stall_ns, io_stall_ns] =
+        ["pressure/cpu", "pressure/memory", "pressure/io"].map(&mut stall_ns);
+    let vmstat = access.machine_file("vmstat");
+    let vmstat = || vmstat.as_ref().map_err(|cause| *cause);
+    let swapped = parsed(vmstat(), Source::Paging, |vmstat| {
+        let bytes = |key| field::<u64>(vmstat, key)?.checked_mul(procfs::page_size());
+        Some(IoCounters { read: bytes("pswpin")?, written: bytes("pswpout")? })
+    });
+    let oom_kills = parsed(vmstat(), Source::Paging, |vmstat| field(vmstat, "oom_kill"));
+    PressureCounters {
+        cpu_stall_ns,
+        memory_stall_ns,
+        io_stall_ns,
+        swapped: swapped.into(),
+        oom_kills: oom_kills.into(),
     }
 }
 
-#[derive(Clone, Default)]
-struct Usage {
-    cores: usize,
-    busy_ticks: u64,
-    all_ticks: u64,
-    /// By name: bytes in and out.
-    interfaces: std::collections::BTreeMap<String, [u64; 2]>,
-    memory_limit: Option<(MemoryLimit, Limited)>,
-    cpu_limit: Option<(CpuCounters, Limited)>,
+pub(super) fn interfaces(access: &mut Access) -> Result<BTreeMap<Text, IoCounters>, Gap> {
+    let interface = |line: &str| {
+        let (name, counters) = line.split_once(':')?;
+        let bytes = IoCounters { read: column(counters, 0)?, written: column(counters, 8)? };
+        Some((Text::new(name.trim()), bytes))
+    };
+    // Even a network namespace of its own has the heading and a loopback interface.
+    parsed(access.machine_file("net/dev"), Source::Interfaces, |devices| {
+        devices
+            .lines()
+            .skip(2)
+            .map(interface)
+            .collect::<Option<BTreeMap<_, _>>>()
+            .filter(|it| !it.is_empty())
+    })
 }
 
-impl Counters for Usage {
-    fn read(access: &mut Access) -> Self {
-        let stat = access.proc.text("stat").unwrap_or_default();
-        // The columns after the eighth, for guests, are already part of the first two.
-        let ticks: Vec<u64> =
-            words_after(&stat, "cpu").take(8).filter_map(|it| it.parse().ok()).collect();
-        let (all_ticks, idle_and_iowait) =
-            (ticks.iter().sum::<u64>(), ticks.iter().skip(3).take(2).sum::<u64>());
-        let devices = access.proc.rows("net/dev");
-        let interface = |line: &str| {
-            let (name, counters) = line.split_once(':')?;
-            Some((name.trim().to_owned(), [column(counters, 0)?, column(counters, 8)?]))
+pub(super) fn disks(access: &mut Access) -> Result<BTreeMap<u64, DiskCounters>, Gap> {
+    let disk = |line: &str| {
+        let stat = procfs::DiskStat::from_line(line).ok()?;
+        let counters = DiskCounters {
+            bytes: IoCounters {
+                read: stat.sectors_read.saturating_mul(SECTOR_BYTES),
+                written: stat.sectors_written.saturating_mul(SECTOR_BYTES),
+            },
+            busy_ns: stat.time_in_progress.saturating_mul(1_000_000),
+            name: Text::new(stat.name),
         };
-        let cgroups = access.proc.text("self/cgroup").unwrap_or_default();
-        let membership =
-            Membership { proc: &access.proc, mounts: access.mounts.current(), cgroups: &cgroups };
-        Self {
-            cores: stat.lines().skip(1).take_while(|line| line.starts_with("cpu")).count(),
-            busy_ticks: all_ticks - idle_and_iowait,
-            all_ticks,
-            interfaces: String::from_utf8_lossy(&devices).lines().filter_map(interface).collect(),
-            memory_limit: membership.memory_limit(),
-            cpu_limit: membership.cpu_limit(),
-        }
-    }
+        Some((rustix::fs::makedev(stat.major.unsigned_abs(), stat.minor.unsigned_abs()), counters))
+    };
+    parsed(access.machine_file("diskstats"), Source::Disks, |stats| {
+        stats.lines().map(disk).collect::<Option<BTreeMap<_, _>>>().filter(|it| !it.is_empty())
+    })
 }
 
-#[derive(Clone, Default)]
-struct Stalls {
-    /// For CPU, memory and I/O.
-    micros: [Option<u64>; 3],
-    swapped_pages: Option<(u64, u64)>,
-    oom_kills: Option<u64>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Counters for Stalls {
-    fn read(access: &mut Access) -> Self {
-        let stalled = |file| {
-            words_after(&access.proc.text(file).ok()?, "some")
-                .find_map(|it| it.strip_prefix("total=")?.parse().ok())
-        };
-        let vmstat = String::from_utf8(access.proc.rows("vmstat")).unwrap_or_default();
-        Self {
-            micros: ["pressure/cpu", "pressure/memory", "pressure/io"].map(stalled),
-            swapped_pages: field(&vmstat, "pswpin").zip(field(&vmstat, "pswpout")),
-            oom_kills: field(&vmstat, "oom_kill"),
-        }
-    }
-}
-
-/// By device number.
-#[derive(Clone, Default)]
-struct Disks(std::collections::BTreeMap<u64, procfs::DiskStat>);
-
-impl Counters for Disks {
-    fn read(_: &mut Access) -> Self {
-        let number = |disk: &procfs::DiskStat| {
-            rustix::fs::makedev(disk.major.unsigned_abs(), disk.minor.unsigned_abs())
-        };
-        Self(procfs::diskstats().into_iter().flatten().map(|disk| (number(&disk), disk)).collect())
-    }
-}
-
-impl Meters {
-    pub(super) fn expire(&mut self) {
-        (self.usage.current, self.strain.current, self.disks.current) = (None, None, None);
-    }
-
-    pub(super) fn mark(&mut self, access: &mut Access) {
-        self.usage.mark(access);
-        self.strain.mark(access);
-        self.disks.mark(access);
-    }
-
-    /// Also returns the control groups whose limits apply.
-    pub(super) fn system(&mut self, access: &mut Access) -> Result<(System, Vec<Limited>), Error> {
-        let (window, before, now) = self.usage.window(access);
+    #[test]
+    fn the_zfs_cache_above_its_floor_is_available() {
         let meminfo =
-            access.proc.text("meminfo").map_err(|error| unreadable("/proc/meminfo", error))?;
-        let bytes = |key| {
-            field::<u64>(&meminfo, key)
-                .map(|kib| kib * 1024)
-                .ok_or_else(|| unreadable("/proc/meminfo", key))
-        };
-        let (memory_total, swap_total) = (bytes("MemTotal:")?, bytes("SwapTotal:")?);
-        let loadavg = access.proc.text("loadavg").unwrap_or_default();
-
-        let interfaces = now.interfaces.iter().map(|(name, counters)| {
-            let rate = |index: usize| {
-                Some(window.per_second(before.interfaces.get(name)?[index], counters[index]) as u64)
-            };
-            Interface {
-                name: Text::new(name),
-                rx_bytes_per_sec: rate(0),
-                tx_bytes_per_sec: rate(1),
-            }
-        });
-        let memory = now.memory_limit.as_ref().map(|(limit, _)| *limit);
-        let cpu = now.cpu_limit.as_ref().map(|(now, group)| {
-            let before = before
-                .cpu_limit
-                .as_ref()
-                .filter(|(_, earlier)| earlier == group)
-                .map(|(counters, _)| counters);
-            CpuLimit {
-                cores: now.limit_cores,
-                used_cores: before.and_then(|before| {
-                    Some(window.per_second(before.used_ns?, now.used_ns?) / 1e9)
-                }),
-                throttled: before.map(|it| {
-                    share([it.throttled_periods, now.throttled_periods], [it.periods, now.periods])
-                }),
-            }
-        });
-        let system = System {
-            cores: now.cores,
-            cpu: share([before.busy_ticks, now.busy_ticks], [before.all_ticks, now.all_ticks]),
-            load: (|| Some([column(&loadavg, 0)?, column(&loadavg, 1)?, column(&loadavg, 2)?]))(),
-            memory_total,
-            memory_used: memory_total.saturating_sub(bytes("MemAvailable:")?),
-            swap_total,
-            swap_used: swap_total.saturating_sub(bytes("SwapFree:")?),
-            interfaces: interfaces.collect(),
-            cgroup: (memory.is_some() || cpu.is_some()).then_some(Cgroup { memory, cpu }),
-        };
-        let limited =
-            now.memory_limit.iter().map(|it| &it.1).chain(now.cpu_limit.iter().map(|it| &it.1));
-        Ok((system, limited.cloned().collect()))
+            "MemTotal: 16384 kB\nMemAvailable: 1024 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n";
+        let arcstats = "name type data\nc_min   4   1048576\nsize    4   13631488\n";
+        let used = |arc| meminfo_less(meminfo, arc).unwrap().used >> 20;
+        assert_eq!((used(ZfsCache::default()), used(zfs_cache(arcstats).unwrap())), (15, 3));
     }
-
-    pub(super) fn strain(&mut self, access: &mut Access) -> Strain {
-        let (window, before, now) = self.strain.window(access);
-        let [cpu_stall, memory_stall, io_stall] = [0, 1, 2].map(|index| {
-            Some((window.per_second(before.micros[index]?, now.micros[index]?) / 1e4).min(100.0))
-        });
-        let bytes = |before, now| window.per_second(before, now) as u64 * procfs::page_size();
-        let swapping = before.swapped_pages.zip(now.swapped_pages).map(|(before, now)| IoRate {
-            read_bytes_per_sec: bytes(before.0, now.0),
-            write_bytes_per_sec: bytes(before.1, now.1),
-        });
-        Strain { cpu_stall, memory_stall, io_stall, swapping, oom_kills: now.oom_kills }
-    }
-
-    pub(super) fn disk_activity(&mut self, access: &mut Access) -> Vec<Activity> {
-        let (window, before, now) = self.disks.window(access);
-        let bytes = |before, now| window.per_second(before, now) as u64 * SECTOR_BYTES;
-        let activity = now.0.iter().filter_map(|(&device, now)| {
-            let before = before.0.get(&device)?;
-            let io = IoRate {
-                read_bytes_per_sec: bytes(before.sectors_read, now.sectors_read),
-                write_bytes_per_sec: bytes(before.sectors_written, now.sectors_written),
-            };
-            let busy = (window.per_second(before.time_in_progress, now.time_in_progress) / 10.0)
-                .min(100.0);
-            Some(Activity { device, name: now.name.clone(), io, busy })
-        });
-        activity.collect()
-    }
-}
-
-/// The rise of one counter as a percentage of another's. Each is given as before and after.
-fn share(part: [u64; 2], whole: [u64; 2]) -> f64 {
-    let [part, whole] = [part, whole].map(|[before, after]| after.saturating_sub(before));
-    100.0 * part as f64 / whole.max(part).max(1) as f64
 }

@@ -2,12 +2,11 @@
 
 use std::process::Command;
 
-use crate::server::XTOP;
-use crate::stage::Child;
+use crate::support::stage::{Child, XTOP};
 
 /// The exit code, standard output and standard error.
 fn xtop(arguments: &str) -> (i32, String, String) {
-    let output = Command::new(XTOP).args(arguments.split(' ')).output().unwrap();
+    let output = Command::new(&*XTOP).args(arguments.split(' ')).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
@@ -58,6 +57,12 @@ fn a_kill_that_the_process_survives_is_a_failure() {
     let child = Child::ready(Command::new("sh").args(["-c", "trap '' TERM; echo; read line"]));
     let (code, stdout, _) = xtop(&format!("call process_kill pid={}", child.pid()));
     assert!(code == 1 && stdout.contains("ignores SIGTERM"), "{stdout}");
+
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut into_closed_pipe = Command::new(&*XTOP);
+    into_closed_pipe.args(["call", "process_kill", &format!("pid={}", child.pid())]).stdout(writer);
+    assert_eq!(into_closed_pipe.output().unwrap().status.code(), Some(1));
 }
 
 #[test]

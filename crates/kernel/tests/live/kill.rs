@@ -5,8 +5,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::server::Server;
-use crate::stage::Child;
+use crate::support::server::Server;
+use crate::support::stage::Child;
 
 #[test]
 fn a_child_that_nobody_reaps_counts_as_exited() {

@@ -2,12 +2,13 @@
 #![cfg(test)]
 #![cfg(all(target_os = "linux", feature = "mcp-extension"))]
 
+mod cancellation;
 mod command_line;
 mod isolated;
 mod kill;
 mod official_client;
 mod questions;
 mod readings;
-mod server;
-mod stage;
+#[path = "../support/mod.rs"]
+mod support;
 mod transport;

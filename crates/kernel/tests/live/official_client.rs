@@ -5,8 +5,7 @@ use rmcp::transport::TokioChildProcess;
 use rmcp::{ClientLifecycleMode, ClientServiceExt};
 use serde_json::json;
 
-use crate::server::XTOP;
-use crate::stage::Child;
+use crate::support::stage::{Child, XTOP};
 
 #[tokio::test]
 async fn rmcp_lists_and_calls_with_and_without_a_handshake() {
@@ -15,7 +14,7 @@ async fn rmcp_lists_and_calls_with_and_without_a_handshake() {
     for (lifecycle, version) in
         [(ClientLifecycleMode::Initialize, "2025-11-25"), (stateless, "2026-07-28")]
     {
-        let mut command = tokio::process::Command::new(XTOP);
+        let mut command = tokio::process::Command::new(&*XTOP);
         command.arg("mcp");
         let client =
             ().serve_with_lifecycle(TokioChildProcess::new(command).unwrap(), lifecycle)
@@ -25,7 +24,7 @@ async fn rmcp_lists_and_calls_with_and_without_a_handshake() {
 
         let child = Child::actor(&[]);
         let tools = client.list_all_tools().await.unwrap();
-        assert_eq!(tools.len(), 18);
+        assert_eq!(tools.len(), xtop_plugin_samurai::tools::specs().count());
         for tool in tools {
             let arguments = match &*tool.name {
                 "processes_search" => json!({"pattern": "actor"}),

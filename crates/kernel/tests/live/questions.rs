@@ -5,21 +5,18 @@ use std::net::{TcpListener, TcpStream, UdpSocket};
 
 use serde_json::json;
 
-use crate::server::{Server, pids, row};
-use crate::stage::{Child, SPIN, alone, eventually, folder};
+use crate::support::server::{Server, finding, pids, row};
+use crate::support::stage::{Child, SPIN, alone, folder, output, wait_for};
 
 #[test]
 fn why_is_it_slow() {
     let _turn = alone();
     let hog = Child::shell(SPIN);
-    eventually(|| {
-        let mut server = Server::start();
-        // One busy core stands in for all of them, however many there are.
-        server.call("threshold_set", json!({"cpu": 1, "mem": 100, "disk": 100}));
-        let diagnosis = server.call("system_diagnose", json!({}));
-        let mut findings = diagnosis["findings"].as_array().unwrap().iter();
-        findings.any(|finding| finding["kind"] == "cpu" && finding["blame"][0]["pid"] == hog.pid())
-    });
+    let mut server = Server::start();
+    // One busy core stands in for all of them, however many there are.
+    server.call("threshold_set", json!({"cpu": 1, "mem": 100, "disk": 100}));
+    let diagnosis = server.diagnose();
+    assert!(pids(&finding(&diagnosis, "cpu")["blame"]).contains(&hog.pid()), "{diagnosis}");
 }
 
 #[test]
@@ -48,10 +45,34 @@ fn what_is_eating_memory_even_when_it_is_forty_small_workers() {
 fn what_is_writing_to_disk() {
     let (_turn, folder) = (alone(), folder());
     let writer = Child::actor(&[&format!("write:{}/log", folder.path().display())]);
-    eventually(|| {
-        let first = Server::start().call("processes_top", json!({"sort": "io"}))[0].take();
-        first["pid"] == writer.pid() && first["write_bytes_per_sec"].as_u64() > Some(0)
-    });
+    let idle = Child::actor(&[&format!("open:{}/log", folder.path().display())]);
+    let rows =
+        Server::start().call("processes_top", json!({"sort": "io", "filter": folder.path()}));
+    assert_eq!(pids(&rows), [writer.pid(), idle.pid()]);
+    assert!(rows[0]["write_bytes_per_sec"].as_u64() > Some(0), "{rows}");
+}
+
+#[test]
+fn a_file_that_is_deleted_before_it_reaches_the_disk_is_no_traffic() {
+    let (_turn, folder) = (alone(), folder());
+    let script = format!(
+        "import os; print()\nwhile True:\n with open('{0}/a', 'wb') as a: a.write(bytes(65536))\n os.remove('{0}/a')",
+        folder.path().display()
+    );
+    let churner = Child::python(&script);
+    let rows =
+        Server::start().call("processes_top", json!({"sort": "io", "filter": folder.path()}));
+    let counter = |key| -> f64 {
+        let io = churner.proc_file("io");
+        io.lines().find_map(|line| line.strip_prefix(key)).unwrap().parse().unwrap()
+    };
+    // The filesystem's own journal is all that is really written.
+    let (dirtied, rate) =
+        (counter("write_bytes: "), rows[0]["write_bytes_per_sec"].as_f64().unwrap());
+    assert!(
+        counter("cancelled_write_bytes: ") > dirtied / 2.0 && rate < dirtied,
+        "{rate} of {dirtied}"
+    );
 }
 
 #[test]
@@ -113,10 +134,8 @@ fn who_has_this_file_open() {
 #[test]
 fn what_did_this_process_start() {
     let (mut server, parent) = (Server::start(), Child::shell("cat | sh -c 'cat; :'"));
-    eventually(|| {
-        server.call("processes_tree", json!({"pid": parent.pid()}))["tree"][0]["total_processes"]
-            == 4
-    });
+    let has_child = |pid: &u32| !output(&format!("ps -o pid= --ppid {pid} || :")).is_empty();
+    wait_for("the pipeline", || parent.children().iter().any(has_child));
     let answer = server.call("processes_tree", json!({"pid": parent.pid()}));
     assert_eq!(answer["ancestors"][0]["pid"], std::process::id());
     let depths: Vec<_> =
@@ -127,18 +146,14 @@ fn what_did_this_process_start() {
 #[test]
 fn what_spiked_earlier() {
     let _turn = alone();
-    eventually(|| {
-        let mut server = Server::start();
-        server.call("config_set", json!({"interval_ms": 100}));
-        server.call("system_history", json!({}));
-        let (spike, growth) = (Child::shell(SPIN), Child::actor(&["mebibytes:200"]));
-        let culprits = [spike.pid(), growth.pid()];
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        drop((spike, growth));
-        let history = server.call("system_history", json!({"seconds": 60}));
-        let grower = &history["memory_growth"][0];
-        pids(&history["peaks"][0]["blame"]).contains(&culprits[0])
-            && grower["pid"] == culprits[1]
-            && grower["exited"] == true
-    });
+    let (spike, mut server) = (Child::shell(SPIN), Server::start());
+    // Each of these calls takes a sample.
+    server.call("system_history", json!({}));
+    let growth = Child::actor(&["mebibytes:200"]);
+    server.call("system_history", json!({}));
+    let (spike_pid, growth_pid) = (spike.pid(), growth.pid());
+    drop((spike, growth));
+    let history = server.call("system_history", json!({"seconds": 60}));
+    assert_eq!(row(&history["peaks"][0]["blame"], "pid", spike_pid)["exited"], true);
+    assert_eq!(row(&history["memory_growth"], "pid", growth_pid)["exited"], true);
 }

@@ -4,31 +4,50 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::server::{Server, pids};
-use crate::stage::{Child, SPIN, alone, eventually, folder};
+use crate::support::server::{Server, pids, row};
+use crate::support::stage::{Child, SPIN, alone, folder, wait_for};
 
 #[test]
-fn a_busy_loop_is_first_on_the_first_call_and_near_zero_once_it_sleeps() {
+fn a_busy_loop_has_its_true_rate_on_the_first_call_and_near_zero_once_it_sleeps() {
     let _turn = alone();
     let busy = Child::shell(&format!("trap 'read line' USR1; {SPIN}"));
-    let cpu_seconds =
-        || busy.proc_file("schedstat").split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9;
-    eventually(|| {
-        let mut server = Server::start();
-        let (start, before) = (Instant::now(), cpu_seconds());
-        let first = server.call("processes_top", json!({}))[0].take();
-        let truth = 100.0 * (cpu_seconds() - before) / start.elapsed().as_secs_f64();
-        first["pid"] == busy.pid() && (first["cpu"].as_f64().unwrap() - truth).abs() < 10.0
-    });
-
     let mut server = Server::start();
-    assert!(server.info(busy.pid())["cpu"].as_f64().unwrap() > 5.0);
-    crate::stage::output(&format!("kill -USR1 {}", busy.pid()));
-    eventually(|| server.info(busy.pid())["cpu"] == 0.0);
+    server.call("config_set", json!({"interval_ms": 100}));
+    let (start, before) = (Instant::now(), busy.cpu_time());
+    let rows = Server::start().call("processes_top", json!({"count": 50}));
+    // The window is at least 0.1 s of this time, so it can have missed no more than the loop did.
+    let off_core = start.elapsed().saturating_sub(busy.cpu_time() - before).as_secs_f64();
+    let (least, cpu) =
+        (100.0 - 1000.0 * off_core, row(&rows, "pid", busy.pid())["cpu"].as_f64().unwrap());
+    assert!(cpu > 0.0 && (least - 10.0..110.0).contains(&cpu), "{cpu} is not {least} or more");
+
+    busy.signal("USR1");
+    busy.wait_for_state('S');
+    // A window is at most two intervals long.
+    std::thread::sleep(Duration::from_millis(300));
+    assert_eq!(server.info(busy.pid())["cpu"], 0.0);
+}
+
+#[test]
+fn a_process_with_one_spinning_thread_is_running() {
+    let (_turn, child) = (alone(), Child::actor(&["spinner:1"]));
+    child.wait_for_state('S');
+    let mut server = Server::start();
+    assert_eq!(server.info(child.pid())["state"], "Run");
+    assert!(server.search("^R$", "state").contains(&child.pid()));
+}
+
+#[test]
+fn a_loop_of_short_lived_children_ranks_by_all_that_it_uses() {
+    let _turn = alone();
+    let forker = Child::shell("while :; do /bin/true; done # forker");
+    let rows = Server::start().call("processes_top", json!({"filter": "# forker$"}));
+    let row = row(&rows, "pid", forker.pid());
+    assert!(row["short_lived_children_cpu"].as_f64() > Some(0.0), "{row}");
 }
 
 #[test]
@@ -46,7 +65,7 @@ fn threads_are_not_processes() {
 fn a_start_an_exec_and_an_exit_show_in_the_very_next_call() {
     let (_turn, mut server, folder) = (alone(), Server::start(), folder());
     let program = folder.path().join("after-exec");
-    crate::stage::copy("/bin/sh".as_ref(), &program);
+    crate::support::stage::copy("/bin/sh".as_ref(), &program);
     for _ in 0..100 {
         // It stays on its core after the `exec`, so its clock has had no reason to move.
         let child = Child::shell(&format!("read line; exec {} -c '{SPIN}'", program.display()));
@@ -138,11 +157,11 @@ fn what_changes_while_a_process_sleeps_is_seen() {
     assert_eq!(server.search(r"upgraded \(deleted\)$", "exe"), [child.pid()]);
 
     let parent = Child::shell("exec 3<&0; cat <&3 & wait");
-    let mut family = || server.call("processes_tree", json!({"pid": parent.pid()}))["tree"].take();
-    eventually(|| family()[1]["name"] == "cat");
-    let orphan = family()[1]["pid"].take();
-    crate::stage::output(&format!("kill {}", parent.pid()));
-    eventually(|| parent.proc_file("stat").contains(") Z "));
+    wait_for("the child", || !parent.children().is_empty());
+    let orphan =
+        server.call("processes_tree", json!({"pid": parent.pid()}))["tree"][1]["pid"].take();
+    parent.signal("TERM");
+    parent.wait_for_state('Z');
     let ancestors = server.call("processes_tree", json!({"pid": orphan}))["ancestors"].take();
     assert!(!pids(&ancestors).contains(&parent.pid()));
 }

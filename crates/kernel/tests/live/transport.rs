@@ -4,14 +4,15 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
+use xtop_plugin_samurai::tools::{Effect, specs};
 
-use crate::server::{INITIALIZE, Server, XTOP};
-use crate::stage::Child;
+use crate::support::server::{INITIALIZE, Server};
+use crate::support::stage::{Child, XTOP};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 
 fn piped() -> std::process::Child {
-    Command::new(XTOP)
+    Command::new(&*XTOP)
         .arg("mcp")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -36,7 +37,7 @@ fn a_piped_session_gets_every_reply_and_exits_quietly() {
 
 #[test]
 fn no_input_and_a_closed_output_end_quietly() {
-    let output = Command::new(XTOP).arg("mcp").stdin(Stdio::null()).output().unwrap();
+    let output = Command::new(&*XTOP).arg("mcp").stdin(Stdio::null()).output().unwrap();
     assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty());
 
     let mut server = piped();
@@ -55,21 +56,33 @@ fn a_200_megabyte_line_is_refused_in_little_memory() {
     (0..200).for_each(|_| server.child.0.stdin.as_ref().unwrap().write_all(&megabyte).unwrap());
     assert_eq!(server.ask("")["error"]["code"], -32600);
     assert_eq!(server.ask(PING)["result"], json!({}));
-    assert!(peak_kib(&server.child) < 20_000);
-}
-
-fn peak_kib(child: &Child) -> u64 {
-    let status = child.proc_file("status");
-    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    assert!(server.child.peak_kib() < 20_000, "{} KiB", server.child.peak_kib());
 }
 
 #[test]
 fn read_only_has_no_kill() {
-    let mut server = Server::start_as(Command::new(XTOP).args(["mcp", "--read-only"]));
+    let mut server = Server::start_as(Command::new(&*XTOP).args(["mcp", "--read-only"]));
     let tools =
         server.ask(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)["result"]["tools"].take();
-    assert_eq!(tools.as_array().unwrap().len(), 15);
+    let reading = specs().filter(|spec| spec.effect == Effect::Reads);
+    assert_eq!(tools.as_array().unwrap().len(), reading.count());
     let child = Child::actor(&[]);
     assert!(server.result("process_kill", json!({"pid": child.pid()})).is_null());
     assert_eq!(server.info(child.pid())["name"], "actor");
+}
+
+#[test]
+fn non_blocking_streams_are_served() {
+    let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    theirs.set_nonblocking(true).unwrap();
+    let [input, output] = [theirs.try_clone().unwrap(), theirs].map(std::os::fd::OwnedFd::from);
+    let server =
+        Child(Command::new(&*XTOP).arg("mcp").stdin(input).stdout(output).spawn().unwrap());
+    server.wait_for_state('S');
+    // More replies than the socket holds, so that writing has to wait too.
+    let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+    write!(ours, "{INITIALIZE}\n{}", format!("{list}\n").repeat(100)).unwrap();
+    ours.shutdown(std::net::Shutdown::Write).unwrap();
+    server.wait_for_state('S');
+    assert_eq!(std::io::read_to_string(ours).unwrap().matches(r#""tools":["#).count(), 100);
 }

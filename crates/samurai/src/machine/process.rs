@@ -1,104 +1,186 @@
-use std::ops::Deref;
-use std::sync::OnceLock;
+//! One process, and the details that can be asked of it.
+
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::IoRate;
-use crate::alerts::Profile;
+use super::gap::{Cause, Observed, Source};
+use super::limits::Cgroups;
+use super::program::{Owner, Program};
+use super::storage::IoRate;
 use crate::{Pid, Text};
 
-/// What Linux appends to the path of a file that is in use but gone.
-pub const DELETED: &str = " (deleted)";
-
-/// One process. Its threads are not processes.
-#[derive(Clone, Debug, Default)]
-pub struct Process {
-    /// Its id.
-    pub pid: Pid,
-    /// Its parent, if that is in view.
-    pub ppid: Option<Pid>,
-    /// Its process group.
-    pub group: Option<Pid>,
-    /// Its session.
-    pub session: Option<Pid>,
-    /// What it is doing.
-    pub state: State,
-    /// Whether it is part of the operating system's kernel.
-    pub kernel_thread: bool,
-    /// How many threads it has.
-    pub threads: Option<u32>,
-    /// How many descriptors it has open. May be left unknown when there are few.
-    pub descriptors: Option<u32>,
-    /// The machine's uptime when it started.
-    pub started: Duration,
-    /// Recent CPU use, in percent of one core.
-    pub cpu: Option<f32>,
-    /// The same, of children that came and went too quickly to be seen.
-    pub children_cpu: f32,
-    /// Recent storage traffic.
-    pub io: Option<IoRate>,
-    /// Resident bytes.
-    pub memory: Option<u64>,
-    /// Resident bytes, with each shared page divided among those who share it.
-    pub proportional_memory: Option<u64>,
-    /// Its control group.
-    pub cgroup: Option<Text>,
-    /// Whether it counts against a limit of [`System::cgroup`](super::System::cgroup).
-    pub shares_limits: bool,
-    /// What it runs, and as whom.
-    pub program: Program,
+/// Which processes to read.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope<'a> {
+    /// All of them, including any that have just started.
+    All,
+    /// Only these.
+    Only(&'a [Pid]),
 }
 
-/// What a process runs, and as whom.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Identity {
-    /// Its whole name.
-    pub name: Text,
-    /// Its command line.
-    pub cmd: Option<Text>,
-    /// Its executable. One that is gone ends in [`DELETED`].
-    pub exe: Option<Text>,
-    /// Its working directory.
-    pub cwd: Option<Text>,
-    /// Its real user's name.
-    pub user: Option<Text>,
-    /// Its real user.
-    pub uid: Option<u32>,
-    /// The user whose rights it has.
-    pub effective_uid: Option<u32>,
-}
+/// The start time tells apart the processes that have had one pid.
+pub type ProcessKey = (Pid, Option<Duration>);
 
-/// An [`Identity`] that remembers what the alert rules made of it, until it changes.
-#[derive(Clone, Debug, Default)]
-pub struct Program {
-    identity: Identity,
-    profile: OnceLock<Profile>,
-}
-
-impl Program {
-    /// Replaces the identity.
-    pub fn set(&mut self, identity: Identity) {
-        if self.identity != identity {
-            *self = Self { identity, profile: OnceLock::new() };
+/// Declares each detail once: its [`Detail`], its field, and the [`Source`] that a gap names.
+macro_rules! details {
+    ($($(#[$doc:meta])* $detail:ident => $field:ident: $value:ty, from $source:ident;)*) => {
+        /// A part of a [`Process`] that has to be asked for.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Detail {
+            /// Makes the name right even after an `exec` in the last few milliseconds.
+            Name,
+            $($(#[$doc])* $detail,)*
         }
+
+        impl Detail {
+            /// Every detail that has a field.
+            pub const ALL: &[Self] = &[$(Self::$detail),*];
+
+            /// What a gap in it is called.
+            pub fn source(self) -> Source {
+                match self {
+                    Self::Name => Source::Status,
+                    $(Self::$detail => Source::$source,)*
+                }
+            }
+        }
+
+        /// One process. Its threads are not processes.
+        ///
+        /// The plain fields are always there. Each of the others is a gap unless its [`Detail`]
+        /// was asked for.
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Process {
+            /// Its id.
+            pub pid: Pid,
+            /// Its whole name.
+            pub name: Text,
+            /// The machine's uptime when it started. If this is hidden, so is its parent.
+            pub started: Option<Duration>,
+            /// Its parent, if that is in view.
+            pub ppid: Option<Pid>,
+            /// Its process group.
+            pub group: Option<Pid>,
+            /// Its session.
+            pub session: Option<Pid>,
+            /// The core on which it last ran.
+            pub last_core: Option<u16>,
+            /// Whether it is part of the operating system's kernel.
+            pub kernel_thread: bool,
+            /// Whether it has exited, and only waits to be reaped.
+            pub is_zombie: bool,
+            $($(#[$doc])* pub $field: Observed<$value>,)*
+        }
+
+        impl Process {
+            /// A process of which nothing has been read.
+            pub fn new(pid: Pid, name: Text) -> Self {
+                Self {
+                    pid,
+                    name,
+                    started: None,
+                    ppid: None,
+                    group: None,
+                    session: None,
+                    last_core: None,
+                    kernel_thread: false,
+                    is_zombie: false,
+                    $($field: Observed::missing(Source::$source.gap(Cause::NotRequested)),)*
+                }
+            }
+
+            /// A copy that has only `details`.
+            #[must_use]
+            pub fn with_only(&self, details: &[Detail]) -> Self {
+                let mut copy = Self {
+                    name: self.name.clone(),
+                    $($field: Observed::missing(Source::$source.gap(Cause::NotRequested)),)*
+                    ..*self
+                };
+                copy.copy_details(self, details);
+                copy
+            }
+
+            /// Takes `details` from another reading of the same process.
+            pub fn copy_details(&mut self, from: &Self, details: &[Detail]) {
+                for detail in details {
+                    match detail {
+                        Detail::Name => {}
+                        $(Detail::$detail => self.$field.clone_from(&from.$field),)*
+                    }
+                }
+            }
+
+            /// Puts a gap in place of a detail.
+            pub fn withhold(&mut self, detail: Detail, cause: Cause) {
+                let gap = detail.source().gap(cause).of(self.pid);
+                match detail {
+                    Detail::Name => {}
+                    $(Detail::$detail => self.$field = Observed::missing(gap),)*
+                }
+            }
+        }
+    };
+}
+
+details! {
+    /// What it is doing. It is running if any of its threads is.
+    State => state: State, from Status;
+    /// How many threads it has.
+    Threads => threads: u32, from Threads;
+    /// How many descriptors it has open.
+    Descriptors => descriptors: u32, from Descriptors;
+    /// Its recent use of CPU.
+    Cpu => cpu: CpuUse, from CpuTime;
+    /// Its recent storage traffic, with that of children that exited meanwhile.
+    Io => io: IoRate, from Io;
+    /// Its resident bytes.
+    Memory => memory: u64, from Memory;
+    /// Its resident bytes when it last ran. They are cheap to keep, and show growth.
+    MemoryWhenLastRun => memory_when_last_run: u64, from Memory;
+    /// Its resident bytes, with each shared page divided among those who share it.
+    ProportionalMemory => proportional_memory: u64, from SharedMemory;
+    /// What it runs, and as whom. The same `Arc` comes back until that changes.
+    Program => program: Arc<Program>, from Program;
+    /// The path that its executable has now. A kernel thread and a zombie have none.
+    Exe => exe: Option<Text>, from Executable;
+    /// The path that its working directory has now.
+    Cwd => cwd: Option<Text>, from WorkingDirectory;
+    /// Its control groups.
+    Cgroups => cgroups: Arc<Cgroups>, from Cgroup;
+}
+
+impl Process {
+    /// What tells it from any other process, past or present.
+    pub fn key(&self) -> ProcessKey {
+        (self.pid, self.started)
     }
 
-    pub(crate) fn profile(&self) -> &Profile {
-        self.profile.get_or_init(|| Profile::of(&self.identity))
+    /// It needs [`Detail::Program`].
+    pub(crate) fn owner(&self) -> Observed<&Owner> {
+        self.program.as_ref().and_then(|program| program.owner.as_ref())
     }
 }
 
-impl Deref for Program {
-    type Target = Identity;
+/// Recent CPU use, in percent of one core.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CpuUse {
+    /// That of its own threads.
+    pub own: f32,
+    /// That of children that exited within the window, and so cannot be named.
+    pub children: f32,
+}
 
-    fn deref(&self) -> &Identity {
-        &self.identity
+impl CpuUse {
+    pub(crate) fn total(self) -> f64 {
+        f64::from(self.own + self.children)
     }
 }
 
 /// A scheduling state, under xtop's names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, strum::IntoStaticStr)]
 pub enum State {
     /// Running, or waiting for a core.
     Run,
@@ -119,8 +201,26 @@ pub enum State {
     Unknown,
 }
 
-impl Process {
-    pub(crate) fn has_exited(&self) -> bool {
-        self.state == State::Zombie
+impl State {
+    /// The letters that `ps` and `/proc` use. The first for each state is the usual one.
+    const LETTERS: [(char, Self); 9] = [
+        ('R', Self::Run),
+        ('S', Self::Sleep),
+        ('I', Self::Idle),
+        ('P', Self::Idle),
+        ('T', Self::Stop),
+        ('t', Self::Tracing),
+        ('Z', Self::Zombie),
+        ('X', Self::Zombie),
+        ('D', Self::UninterruptibleDiskSleep),
+    ];
+
+    /// The state that `ps` shows as `letter`.
+    pub fn from_letter(letter: char) -> Self {
+        Self::LETTERS.iter().find(|(its, _)| *its == letter).map_or(Self::Unknown, |it| it.1)
+    }
+
+    pub(crate) fn letter(self) -> Option<char> {
+        Self::LETTERS.iter().find(|(_, state)| *state == self).map(|(letter, _)| *letter)
     }
 }

@@ -1,9 +1,11 @@
 use serde_json::{Value, json};
 use xtop_plugin_samurai::actions::*;
 use xtop_plugin_samurai::machine::*;
-use xtop_plugin_samurai::{Error, Text};
+use xtop_plugin_samurai::{Error, RawText, Text};
 
-use crate::machine::{GIB, SHELL, ask, column, disk, edit, samurai};
+use crate::stage::{
+    GIB, Run, SHELL, ask, column, cpu, disk, edit, known, memory_limit, quota, samurai,
+};
 
 fn has_keys(object: &Value, keys: &str) {
     assert!(keys.split(' ').all(|key| object.get(key).is_some()), "{object} lacks one of {keys}");
@@ -44,7 +46,7 @@ fn settings_are_remembered_and_read_nothing() {
         ask(&mut samurai, CONFIG_SET, "interval_ms=250"),
         json!({"interval_ms": 250, "set": true})
     );
-    assert!(samurai.execute(CONFIG_SET, "theme=a=b").unwrap().contains("only remembered"));
+    assert!(samurai.run(CONFIG_SET, "theme=a=b").unwrap().contains("only remembered"));
     let config =
         json!({"theme": "a=b", "layout": "Dashboard", "interval_ms": 250, "hostname": "made-up"});
     assert_eq!(ask(&mut samurai, CONFIG_GET, ""), config);
@@ -54,17 +56,20 @@ fn settings_are_remembered_and_read_nothing() {
 
 #[test]
 fn bad_params_are_named() {
-    let mut samurai = samurai();
-    assert_eq!(samurai.execute("system.nap", ""), Err(Error::UnknownAction));
+    let samurai = samurai();
+    assert_eq!(samurai.run("system.nap", "").unwrap_err().error, Error::UnknownAction);
     for (action, params, cause) in [
         (PROCESSES_TOP, "0", "count must be a number from 1 to 1000"),
         (PROCESSES_TOP, "5,filter=(", "filter is not a valid regex: unclosed group"),
-        (PROCESSES_SEARCH, "a,fields=nmae", "expected one of `name`, `cmd`"),
+        (PROCESSES_SEARCH, "a,fields=nmae", "fields must be some of name, cmd"),
+        (PROCESSES_TOP, r#"{"sort":"size"}"#, "sort must be one of cpu, memory, io"),
+        (PROCESS_KILL, r#"{"pid":7,"dry_run":true}"#, "no such argument"),
+        (NETWORK_PORTS, "80", "params must be a JSON object"),
         (PROCESS_KILL, "-1", "pid must be"),
         (THRESHOLD_SET, "1,2", "disk must be"),
         (CONFIG_SET, "colour=red", "interval_ms, theme and layout"),
     ] {
-        let error = samurai.execute(action, params).unwrap_err().to_string();
+        let error = samurai.run(action, params).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
 }
@@ -73,8 +78,7 @@ fn bad_params_are_named() {
 fn what_cannot_be_read_is_unknown_and_ranks_last() {
     let mut samurai = samurai();
     let process = samurai.machine().add(2, &["/bin/closed"]);
-    (process.cpu, process.memory) = (None, None);
-    edit(process, |it| *it = Identity { name: it.name.clone(), ..Identity::default() });
+    Detail::ALL.iter().for_each(|&detail| process.withhold(detail, Cause::Hidden));
     let last = ask(&mut samurai, PROCESSES_TOP, "5")[4].clone();
     assert_eq!(["cpu", "mem_bytes", "uid"].map(|key| last[key].is_null()), [true; 3]);
     assert_eq!(["user", "cmd", "exe", "cwd"].map(|key| &last[key]), ["?"; 4]);
@@ -84,16 +88,16 @@ fn what_cannot_be_read_is_unknown_and_ranks_last() {
 fn a_search_looks_only_at_its_fields_and_ignores_case() {
     let mut samurai = samurai();
     let process = samurai.machine().add(50, &["/opt/Worker", "--queue", "mail"]);
-    process.state = State::Stop;
-    edit(process, |it| {
-        (it.user, it.uid, it.cwd) = (Some(Text::new("bob")), Some(77), Some(Text::new("/srv")))
-    });
+    process.state = known(State::Stop);
+    process.cwd = known(Some(Text::new("/srv")));
+    edit(process, |it| it.owner = known(Owner::Uid { real: 77, effective: 77 }));
     for params in [
         "worker",
         "MAIL,fields=cmd",
-        "bob,fields=user",
+        "user77,fields=user",
         "^77$,fields=user",
         "stop,fields=state",
+        "^T$,fields=state",
         "/opt,fields=exe",
         "srv,fields=name,cwd",
     ] {
@@ -111,17 +115,14 @@ fn a_search_looks_only_at_its_fields_and_ignores_case() {
 fn many_matches_give_the_hundred_busiest_and_their_count() {
     let mut samurai = samurai();
     for pid in 100..400 {
-        samurai.machine().add(pid, &["/bin/worker"]).cpu = Some(pid as f32);
+        samurai.machine().add(pid, &["/bin/worker"]).cpu = cpu(pid as f32);
     }
     assert_eq!(
         column(&ask(&mut samurai, PROCESSES_SEARCH, "worker"), "pid"),
         (300..400).rev().collect::<Value>()
     );
     assert!(
-        samurai
-            .execute(PROCESSES_SEARCH, "worker")
-            .unwrap()
-            .contains("\nnote: 300 processes match")
+        samurai.run(PROCESSES_SEARCH, "worker").unwrap().contains("\nnote: 300 processes match")
     );
 }
 
@@ -136,15 +137,19 @@ fn groups_count_shared_pages_once() {
         for pid in pids {
             let process = samurai.machine().add(pid, &[name]);
             (process.memory, process.proportional_memory) =
-                (Some(resident << 20), Some(proportional << 20));
+                (known(resident << 20), known(proportional << 20));
         }
     }
-    let groups = ask(&mut samurai, PROCESSES_TOP, "2,sort=memory,group_by=name");
+    let groups =
+        ask(&mut samurai, PROCESSES_TOP, r#"{"count":2,"sort":"memory","group_by":"name"}"#);
     assert_eq!(column(&groups, "name"), json!(["worker", "big"]));
     assert_eq!((&groups[0]["count"], &groups[0]["mem_bytes"]), (&json!(40), &json!(760 << 20)));
-    assert_eq!(ask(&mut samurai, PROCESSES_TOP, "1,sort=memory")[0]["name"], "big");
     assert_eq!(
-        column(&ask(&mut samurai, PROCESSES_TOP, "9,group_by=user"), "user"),
+        ask(&mut samurai, PROCESSES_TOP, r#"{"count":1,"sort":"memory"}"#)[0]["name"],
+        "big"
+    );
+    assert_eq!(
+        column(&ask(&mut samurai, PROCESSES_TOP, r#"{"group_by":"user"}"#), "user"),
         json!(["ada"])
     );
 }
@@ -152,7 +157,7 @@ fn groups_count_shared_pages_once() {
 #[test]
 fn disks_are_as_full_as_df_says() {
     let mut samurai = samurai();
-    let image = Filesystem { read_only: true, ..disk("/snap/core", 100, 0, 0) };
+    let image = Filesystem { writability: Writability::ReadOnly, ..disk("/snap/core", 100, 0, 0) };
     samurai.machine().filesystems =
         vec![image, disk("/empty", 100, 100, 100), disk("/", 100, 10, 5)];
     let disks = ask(&mut samurai, DISKS_USAGE, "");
@@ -161,17 +166,15 @@ fn disks_are_as_full_as_df_says() {
 
     let images = vec![samurai.machine().filesystems[0].clone(); 40];
     samurai.machine().filesystems.extend(images);
-    assert!(samurai.execute(DISKS_USAGE, "").unwrap().ends_with("Showing 14 of 43 filesystems."));
+    assert!(samurai.run(DISKS_USAGE, "").unwrap().ends_with("Showing 14 of 43 filesystems."));
 }
 
 #[test]
 fn a_containers_limits_stand_beside_the_hosts_figures() {
     let mut samurai = samurai();
     assert_eq!(ask(&mut samurai, SYSTEM_SUMMARY, "")["cgroup"], Value::Null);
-    samurai.machine().system.cgroup = Some(Cgroup {
-        memory: Some(MemoryLimit { limit: GIB, used: Some(GIB / 20 * 19), oom_kills: Some(0) }),
-        cpu: Some(CpuLimit { cores: 0.5, used_cores: Some(0.25), throttled: Some(10.0) }),
-    });
+    samurai.machine().limits.memory = vec![memory_limit("/", GIB, GIB / 20 * 19)];
+    samurai.machine().limits.cpu = vec![quota("/", 0.5, 0.25, 10.0)];
     let summary = ask(&mut samurai, SYSTEM_SUMMARY, "");
     assert_eq!(
         ["mem_pct", "cpu_pct", "cpu_throttled_pct"].map(|key| &summary["cgroup"][key]),
@@ -190,13 +193,13 @@ fn a_crowded_tree_is_folded_but_keeps_its_totals_and_its_heavy_branch() {
         samurai.machine().add(pid, &[&format!("/bin/kind{}", pid % 50)]);
     }
     let hog = samurai.machine().add(6000, &["/bin/hog"]);
-    (hog.ppid, hog.cpu) = (Some(149), Some(100.0));
+    (hog.ppid, hog.cpu) = (Some(149), cpu(100.0));
     let answer = ask(&mut samurai, PROCESSES_TREE, "");
     assert_eq!(answer["tree"][0]["total_processes"], 5005);
     assert!(column(&answer["tree"], "pid").as_array().unwrap().contains(&json!(6000)));
     assert!(answer.to_string().len() < 4200);
 
-    let answer = ask(&mut samurai, PROCESSES_TREE, "149");
+    let answer = ask(&mut samurai, PROCESSES_TREE, r#"{"pid":149}"#);
     assert_eq!(column(&answer["ancestors"], "pid"), json!([SHELL, 1]));
     assert_eq!(column(&answer["tree"], "total_mem_bytes"), json!([2 << 20, 1 << 20]));
 }
@@ -216,16 +219,86 @@ fn a_tree_survives_a_ring_of_parents_and_a_deep_chain() {
 #[test]
 fn one_busy_holder_hides_no_other() {
     let mut samurai = samurai();
-    let file = |inode| OpenFile {
-        path: Text::new("/a/b"),
-        id: (1, inode),
-        deleted: true,
-        bytes: Some(1000 - inode),
-    };
-    let held = |pid, inode| FileUse { pid, holding: Holding::Open, file: file(inode) };
+    let file =
+        |bytes| FileUse { holding: Holding::Open, path: Text::new("/a/b"), deleted: false, bytes };
+    let busy = FileHolder { pid: 1, count: 100, uses: vec![file(Some(1000)); 25] };
     samurai.machine().files =
-        (0..100).map(|inode| held(1, inode)).chain([held(SHELL, 99)]).collect();
-    let answer = ask(&mut samurai, FILE_HOLDERS, "/a");
+        vec![busy, FileHolder { pid: SHELL, count: 1, uses: vec![file(Some(1))] }];
+    let answer = ask(&mut samurai, FILE_HOLDERS, r#"{"path":"/a"}"#);
     assert_eq!((&answer["processes"], &answer["holders"][1]["pid"]), (&json!(2), &json!(SHELL)));
-    assert_eq!(answer["deleted_bytes"], (901..=1000).sum::<u64>());
+    assert!(
+        samurai
+            .run(FILE_HOLDERS, r#"{"path":"/a"}"#)
+            .unwrap()
+            .ends_with("25 of 101 uses of files.")
+    );
+}
+
+#[test]
+fn a_state_matches_the_letter_that_ps_shows() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/bin/cp"]).state = known(State::UninterruptibleDiskSleep);
+    samurai.machine().add(51, &["/bin/idle"]).state = known(State::Idle);
+    for params in ["^D$,fields=state", "D,fields=state", "disk,fields=state"] {
+        assert_eq!(
+            column(&ask(&mut samurai, PROCESSES_SEARCH, params), "pid"),
+            json!([50]),
+            "{params}"
+        );
+    }
+}
+
+#[test]
+fn a_name_also_matches_the_executables() {
+    let mut samurai = samurai();
+    edit(samurai.machine().add(50, &["/usr/bin/node"]), |it| it.name = RawText::new("MainThread"));
+    assert_eq!(
+        column(&ask(&mut samurai, PROCESSES_SEARCH, "^node$"), "name"),
+        json!(["MainThread"])
+    );
+    let killed = ask(&mut samurai, PROCESS_KILL, r#"{"pid":50,"expect_name":"node"}"#);
+    assert_eq!(killed["killed"], true);
+}
+
+#[test]
+fn a_regex_that_would_be_slow_is_refused_before_anything_is_read() {
+    let mut samurai = samurai();
+    let refusal =
+        samurai.run(PROCESSES_SEARCH, r"(?-u:[a-p][ -~]{12000}\d{9}),fields=cmd").unwrap_err();
+    assert!(refusal.to_string().contains("would be slow to match"), "{refusal}");
+    assert_eq!(samurai.machine().readings, 0);
+    assert_eq!(ask(&mut samurai, PROCESSES_SEARCH, "[0-9a-f]{64}"), json!([]));
+}
+
+#[test]
+fn a_search_that_could_not_see_all_of_a_command_line_says_so() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/bin/java", &"x".repeat(70_000), "needle"]);
+    let answer = samurai.run(PROCESSES_SEARCH, "needle,fields=cmd").unwrap();
+    assert!(answer.contains("command line of 1 process: too long"), "{answer}");
+}
+
+#[test]
+fn short_lived_children_count_in_every_ranking_and_total() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/bin/loop"]).cpu = known(CpuUse { own: 16.0, children: 64.0 });
+    samurai.machine().add(51, &["/bin/steady"]).cpu = cpu(40.0);
+    let first = ask(&mut samurai, PROCESSES_TOP, "")[0].take();
+    assert_eq!([&first["pid"], &first["short_lived_children_cpu"]], [50.0, 64.0]);
+    assert_eq!(ask(&mut samurai, PROCESSES_TOP, r#"{"group_by":"name"}"#)[0]["cpu"], 80.0);
+    assert_eq!(ask(&mut samurai, PROCESSES_TREE, r#"{"pid":50}"#)["tree"][0]["total_cpu"], 80.0);
+}
+
+#[test]
+fn a_total_says_when_it_is_a_lower_bound_or_counts_shared_pages_again() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/usr/bin/bash"]).withhold(Detail::Cpu, Cause::Hidden);
+    for (action, params) in [(PROCESSES_TOP, r#"{"group_by":"name"}"#), (PROCESSES_TREE, "")] {
+        let answer = samurai.run(action, params).unwrap();
+        assert!(
+            answer.contains("is a lower bound") && answer.contains("CPU time of 1 process"),
+            "{answer}"
+        );
+    }
+    assert!(samurai.run(PROCESSES_TREE, "").unwrap().contains("counts a shared page again"));
 }

@@ -1,21 +1,26 @@
-use serde_json::json;
-use xtop_plugin_samurai::Text;
-use xtop_plugin_samurai::actions::PROCESS_KILL;
-use xtop_plugin_samurai::machine::{Process, Signal, State};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
-use crate::machine::{CLIENT, SERVER, SHELL, ask, edit, samurai};
+use serde_json::json;
+use xtop_plugin_samurai::actions::PROCESS_KILL;
+use xtop_plugin_samurai::machine::{Caller, Cause, Detail, Owner, Process, Signal, State};
+use xtop_plugin_samurai::{Error, Samurai};
+
+use crate::machine::MadeUp;
+use crate::stage::{CLIENT, Run, SERVER, SHELL, ask, edit, known, samurai};
 
 fn assert_refused(params: &str, stage: fn(&mut Process), reason: &str) {
     let mut samurai = samurai();
     stage(samurai.machine().add(50, &["/usr/bin/vim"]));
-    let refusal = samurai.execute(PROCESS_KILL, params).unwrap_err().to_string();
+    let refusal = samurai.run(PROCESS_KILL, params).unwrap_err().to_string();
     assert!(refusal.contains(reason), "{refusal}");
-    assert_eq!(samurai.machine().signals, []);
+    assert_eq!(samurai.machine().signals(), []);
 }
 
 #[test]
 fn the_server_is_spared() {
-    assert_refused(&format!("{SERVER},force=true"), |_| {}, "it is this server");
+    assert_refused(&json!({"pid": SERVER, "force": true}).to_string(), |_| {}, "it is this server");
 }
 
 #[test]
@@ -28,8 +33,8 @@ fn every_ancestor_is_spared() {
 fn behind_a_hidden_ancestor_every_older_process_is_spared() {
     let mut samurai = samurai();
     samurai.machine().hidden = vec![CLIENT];
-    samurai.machine().add(50, &["/usr/bin/vim"]).started = std::time::Duration::from_secs(1);
-    let refusal = samurai.execute(PROCESS_KILL, &SHELL.to_string()).unwrap_err();
+    samurai.machine().add(50, &["/usr/bin/vim"]).started = Some(Duration::from_secs(1));
+    let refusal = samurai.run(PROCESS_KILL, &SHELL.to_string()).unwrap_err();
     assert!(refusal.to_string().contains("may be an ancestor"));
     assert_eq!(ask(&mut samurai, PROCESS_KILL, "50")["killed"], true);
 }
@@ -46,20 +51,20 @@ fn a_kernel_thread_is_spared() {
 
 #[test]
 fn another_or_an_unknown_users_process_is_spared() {
-    let of_bob = |process: &mut Process| {
-        edit(process, |it| (it.uid, it.user) = (Some(7), Some(Text::new("bob"))))
+    let of_another = |process: &mut Process| {
+        edit(process, |it| it.owner = known(Owner::Uid { real: 7, effective: 7 }))
     };
-    assert_refused("50", of_bob, "another user (bob)");
+    assert_refused("50", of_another, "another user (user7)");
     assert_refused(
         "50",
-        |process| edit(process, |it| (it.uid, it.user) = (None, None)),
-        "another user (unknown)",
+        |it| it.withhold(Detail::Program, Cause::Hidden),
+        "may belong to another user",
     );
 }
 
 #[test]
 fn a_process_of_another_name_is_spared() {
-    assert_refused("50,expect_name=vi", |_| {}, "its name is not vi");
+    assert_refused(r#"{"pid":50,"expect_name":"vi"}"#, |_| {}, "its name is not vi");
 }
 
 #[test]
@@ -70,13 +75,57 @@ fn a_missing_process_is_named() {
 #[test]
 fn sigkill_is_sent_only_when_asked_and_survival_is_reported() {
     let mut samurai = samurai();
-    samurai.machine().add(50, &["/usr/bin/vim"]).state = State::Stop;
+    samurai.machine().add(50, &["/usr/bin/vim"]).state = known(State::Stop);
     samurai.machine().survives_signals = true;
-    let answer = ask(&mut samurai, PROCESS_KILL, "50,expect_name=VIM");
+    let answer = ask(&mut samurai, PROCESS_KILL, r#"{"pid":50,"expect_name":"VIM"}"#);
     assert_eq!((&answer["killed"], &answer["name"]), (&json!(false), &json!("vim")));
     assert!(answer["outcome"].as_str().unwrap().contains("stopped"));
 
     samurai.machine().survives_signals = false;
-    assert_eq!(ask(&mut samurai, PROCESS_KILL, "50,force=true")["killed"], true);
-    assert_eq!(samurai.machine().signals, [(50, Signal::Terminate), (50, Signal::Kill)]);
+    assert_eq!(ask(&mut samurai, PROCESS_KILL, r#"{"pid":50,"force":true}"#)["killed"], true);
+    assert_eq!(samurai.machine().signals(), [(50, Signal::Terminate), (50, Signal::Kill)]);
+}
+
+/// On macOS, Terminal starts `login`, which is root's and so shows no parent.
+#[test]
+fn an_ancestor_without_a_start_time_cuts_the_lineage_short() {
+    let mut samurai = samurai();
+    samurai.machine().add(5, &["/Applications/Terminal"]).ppid = Some(1);
+    let login = samurai.machine().add(6, &["/usr/bin/login"]);
+    (login.started, login.ppid) = (None, None);
+    samurai.machine().process(SHELL).ppid = Some(6);
+    assert!(samurai.run(PROCESS_KILL, "5").unwrap_err().to_string().contains("may be an ancestor"));
+}
+
+/// Cancels after so many progress reports, and takes a sample at each.
+struct Impatient {
+    samurai: Arc<Samurai<MadeUp>>,
+    reports_left: AtomicU32,
+}
+
+impl Caller for Impatient {
+    fn is_cancelled(&self) -> bool {
+        self.reports_left.load(Ordering::SeqCst) == 0
+    }
+
+    fn report(&self, _: u64, _: Option<u64>, _: &str) {
+        // This would never return if the wait held the machine.
+        self.samurai.sample(Instant::now());
+        self.reports_left.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+#[test]
+fn a_cancellation_stops_the_signal_or_the_wait_and_the_wait_lets_the_sampler_run() {
+    for (reports, signals) in [(0, vec![]), (3, vec![(50, Signal::Terminate)])] {
+        let mut samurai = samurai();
+        samurai.machine().add(50, &["/usr/bin/vim"]);
+        samurai.machine().survives_signals = true;
+        let samurai = Arc::new(samurai);
+        let caller = Arc::new(Impatient { samurai: samurai.clone(), reports_left: reports.into() });
+        let failure = samurai.execute(PROCESS_KILL, "50", Instant::now(), caller).unwrap_err();
+        let mut samurai = Arc::into_inner(samurai).unwrap();
+        assert_eq!((failure.error, samurai.machine().signals()), (Error::Cancelled, signals));
+        assert_eq!(samurai.machine().samples, reports);
+    }
 }

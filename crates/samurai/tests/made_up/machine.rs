@@ -1,162 +1,215 @@
-//! A machine that is whatever a test says.
+//! A machine that is whatever a test says. It gives only the details that were asked for.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
 use xtop_plugin_samurai::machine::*;
-use xtop_plugin_samurai::{Error, Machine, Pid, Samurai, Text};
+use xtop_plugin_samurai::{Machine, Pid, Text};
 
-pub const GIB: u64 = 1 << 30;
-pub const SHELL: Pid = 10;
-pub const CLIENT: Pid = 11;
 pub const SERVER: Pid = 12;
 pub const USER: u32 = 1000;
 
-#[derive(Default)]
 pub struct MadeUp {
     pub uptime: Duration,
-    pub system: System,
-    pub strain: Strain,
+    pub cpu: Cpu,
+    pub memory: Memory,
+    pub pressure: Pressure,
+    pub limits: Limits,
     pub processes: BTreeMap<Pid, Process>,
+    pub cpu_waits: Vec<(Pid, f64)>,
     pub filesystems: Vec<Filesystem>,
+    pub disks: Vec<Disk>,
     pub sockets: Vec<Socket>,
-    pub files: Vec<FileUse>,
-    pub signals: Vec<(Pid, Signal)>,
+    pub files: Vec<FileHolder>,
     /// Processes that exist but cannot be read.
     pub hidden: Vec<Pid>,
+    /// A source that gives this gap in place of its data.
+    pub withheld: Option<Gap>,
     pub survives_signals: bool,
-    pub readings: usize,
-}
-
-/// A healthy machine, where a shell runs a client that runs the server.
-pub fn samurai() -> Samurai<MadeUp> {
-    let system = System {
-        cores: 4,
-        cpu: 5.0,
-        memory_total: 16 * GIB,
-        memory_used: 4 * GIB,
-        ..System::default()
-    };
-    let mut machine = MadeUp { uptime: Duration::from_secs(10_000), system, ..MadeUp::default() };
-    let init = machine.add(1, &["/usr/lib/systemd/systemd"]);
-    (init.ppid, init.session) = (None, Some(1));
-    machine.add(SHELL, &["/usr/bin/bash"]).ppid = Some(1);
-    machine.add(CLIENT, &["/usr/bin/claude"]);
-    machine.add(SERVER, &["/usr/bin/xtop", "mcp"]).ppid = Some(CLIENT);
-    Samurai::new(machine)
+    pub signals: Arc<Mutex<Vec<(Pid, Signal)>>>,
+    pub readings: u32,
+    pub samples: u32,
 }
 
 impl MadeUp {
-    /// An old, idle child of the shell.
-    pub fn add(&mut self, pid: Pid, command: &[&str]) -> &mut Process {
-        let mut process = Process {
-            pid,
-            ppid: Some(SHELL),
-            group: Some(pid),
-            session: Some(SHELL),
-            state: State::Sleep,
-            threads: Some(1),
-            cpu: Some(0.0),
-            memory: Some(1 << 20),
-            ..Process::default()
-        };
-        process.program.set(Identity {
-            name: Text::new(command[0].rsplit('/').next().unwrap()),
-            cmd: Some(Text::command(command)),
-            exe: Some(Text::new(command[0])),
-            cwd: Some(Text::new("/")),
-            user: Some(Text::new("ada")),
-            uid: Some(USER),
-            effective_uid: Some(USER),
-        });
-        self.processes.entry(pid).insert_entry(process).into_mut()
+    pub fn signals(&self) -> Vec<(Pid, Signal)> {
+        self.signals.lock().unwrap().clone()
     }
-}
 
-pub fn edit(process: &mut Process, change: impl FnOnce(&mut Identity)) {
-    let mut identity = Identity::clone(&process.program);
-    change(&mut identity);
-    process.program.set(identity);
-}
-
-pub fn disk(mount: &str, total: u64, free: u64, available: u64) -> Filesystem {
-    Filesystem {
-        mount: Text::new(mount),
-        space: Some(Capacity { total, free, available }),
-        ..Filesystem::default()
+    fn give<T>(&self, source: Source, value: T) -> Result<T, Gap> {
+        self.withheld.filter(|gap| gap.source == source).map_or(Ok(value), Err)
     }
-}
 
-pub fn ask(samurai: &mut Samurai<MadeUp>, action: &str, params: &str) -> Value {
-    let answer = samurai.execute(action, params).unwrap();
-    serde_json::from_str(answer.lines().next().unwrap()).unwrap()
-}
+    fn give_part<T: Clone>(&self, source: Source, value: &Observed<T>) -> Observed<T> {
+        value.clone().and_then(|value| self.give(source, value).into())
+    }
 
-/// One key of every row.
-pub fn column(rows: &Value, key: &str) -> Value {
-    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    fn seen(&self, process: &Process, details: &[Detail]) -> Process {
+        let mut process = Process { memory_when_last_run: process.memory, ..process.clone() };
+        if let Some(gap) = self.withheld {
+            let withheld = Detail::ALL.iter().filter(|detail| detail.source() == gap.source);
+            withheld.for_each(|&detail| process.withhold(detail, gap.cause));
+            let pid = process.pid;
+            let part = |source| self.give(source, ()).map_err(|gap| gap.of(pid));
+            process.program = process.program.map(|program| {
+                let mut program = Program::clone(&program);
+                program.cmd = Observed::from(part(Source::CommandLine)).and_then(|()| program.cmd);
+                program.last_exe =
+                    Observed::from(part(Source::Executable)).and_then(|()| program.last_exe);
+                program.owner = Observed::from(part(Source::User)).and_then(|()| program.owner);
+                Arc::new(program)
+            });
+        }
+        process.with_only(details)
+    }
 }
 
 impl Machine for MadeUp {
-    type Handle = Pid;
+    fn begin(&mut self, _: &Budget, _: Window) {}
 
     fn uptime(&self) -> Duration {
         self.uptime
     }
 
-    fn hostname(&self) -> Option<Text> {
-        Some(Text::new("made-up"))
+    fn gauges(&mut self) -> &mut dyn Gauges {
+        self
     }
 
+    fn processes(
+        &mut self,
+        scope: Scope,
+        details: &[Detail],
+    ) -> Result<Partial<Vec<Process>>, Gap> {
+        self.readings += 1;
+        let mut pids = match scope {
+            Scope::All => {
+                self.give(Source::ProcessList, self.processes.keys().copied().collect())?
+            }
+            Scope::Only(pids) => pids.to_vec(),
+        };
+        pids.sort_unstable();
+        pids.dedup();
+        let (hidden, visible): (Vec<_>, Vec<_>) = pids
+            .iter()
+            .filter_map(|pid| self.processes.get(pid))
+            .partition(|it| self.hidden.contains(&it.pid));
+        Ok(Partial {
+            found: visible.into_iter().map(|process| self.seen(process, details)).collect(),
+            gaps: hidden.iter().map(|it| Source::Status.gap(Cause::Hidepid).of(it.pid)).collect(),
+        })
+    }
+
+    fn cpu_waits(&mut self, _: &[Pid]) -> Partial<Vec<(Pid, f64)>> {
+        let waits = self.give(Source::CpuWait, self.cpu_waits.clone());
+        Partial { gaps: Vec::from_iter(waits.clone().err()), found: waits.unwrap_or_default() }
+    }
+
+    fn cpu(&mut self) -> Result<Cpu, Gap> {
+        self.readings += 1;
+        self.give(Source::Cpu, self.cpu)
+    }
+
+    fn pressure(&mut self) -> Pressure {
+        let Pressure { cpu_stall, memory_stall, io_stall, swapping, oom_kills } = &self.pressure;
+        Pressure {
+            cpu_stall: self.give_part(Source::Stalls, cpu_stall),
+            memory_stall: self.give_part(Source::Stalls, memory_stall),
+            io_stall: self.give_part(Source::Stalls, io_stall),
+            swapping: self.give_part(Source::Paging, swapping),
+            oom_kills: self.give_part(Source::Paging, oom_kills),
+        }
+    }
+
+    fn limits(&mut self) -> Result<Partial<Limits>, Gap> {
+        self.give(Source::Limits, Partial::whole(self.limits.clone()))
+    }
+
+    fn interfaces(&mut self) -> Result<Vec<Interface>, Gap> {
+        let idle = Some(0);
+        let interface =
+            Interface { name: Text::new("lo"), rx_bytes_per_sec: idle, tx_bytes_per_sec: idle };
+        self.give(Source::Interfaces, vec![interface])
+    }
+
+    fn disks(&mut self) -> Result<Vec<Disk>, Gap> {
+        self.give(Source::Disks, self.disks.clone())
+    }
+
+    fn has_sample(&mut self) -> bool {
+        true
+    }
+
+    fn keep_sample(&mut self) {
+        self.samples += 1;
+    }
+}
+
+impl Gauges for MadeUp {
     fn own_pid(&self) -> Pid {
         SERVER
     }
 
-    fn system(&mut self) -> Result<System, Error> {
-        self.readings += 1;
-        Ok(self.system.clone())
+    fn hostname(&mut self) -> Result<Text, Gap> {
+        self.give(Source::Hostname, Text::new("made-up"))
     }
 
-    fn strain(&mut self) -> Strain {
-        self.strain
+    fn user_name(&mut self, uid: u32) -> Result<Text, Gap> {
+        self.give(
+            Source::UserNames,
+            Text::new(if uid == USER { "ada".into() } else { format!("user{uid}") }),
+        )
     }
 
-    fn read(&mut self, _: Scope, _: &[Detail]) -> Result<(), Error> {
-        self.readings += 1;
+    fn load(&mut self) -> Result<[f64; 3], Gap> {
+        self.give(Source::Load, [1.0; 3])
+    }
+
+    fn memory(&mut self) -> Result<Partial<Memory>, Gap> {
+        let uses = self.give_part(Source::MemoryUses, &self.memory.uses);
+        self.give(Source::MachineMemory, Partial::whole(Memory { uses, ..self.memory }))
+    }
+
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
+        let sized = |it: &Filesystem| Filesystem {
+            sizes: self.give_part(Source::Size, &it.sizes),
+            ..it.clone()
+        };
+        self.give(Source::Mounts, Partial::whole(self.filesystems.iter().map(sized).collect()))
+    }
+
+    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
+        let sockets =
+            self.sockets.iter().filter(|socket| query.includes(socket.local, socket.remote));
+        self.give(Source::Sockets, Partial::whole(sockets.cloned().collect()))
+    }
+
+    fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {
+        let holders = self.give(Source::Descriptors, self.files.clone());
+        let (gaps, holders) = (Vec::from_iter(holders.clone().err()), holders.unwrap_or_default());
+        let found = OpenFiles { path: path.map(Text::new), deleted_bytes: 0, holders };
+        Ok(self.give(Source::Path, Partial { found, gaps })?)
+    }
+
+    fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
+        self.processes.get(&pid).ok_or(Refusal::NoProcess(pid))?;
+        Ok(Box::new(Held { pid, survives: self.survives_signals, signals: self.signals.clone() }))
+    }
+}
+
+struct Held {
+    pid: Pid,
+    survives: bool,
+    signals: Arc<Mutex<Vec<(Pid, Signal)>>>,
+}
+
+impl ProcessHandle for Held {
+    fn signal(&mut self, signal: Signal) -> Result<(), Refusal> {
+        self.signals.lock().unwrap().push((self.pid, signal));
         Ok(())
     }
 
-    fn processes(&self) -> impl Iterator<Item = &Process> {
-        self.processes.values()
-    }
-
-    fn process(&self, pid: Pid) -> Option<&Process> {
-        self.processes.get(&pid).filter(|_| !self.hidden.contains(&pid))
-    }
-
-    fn filesystems(&mut self, _: bool) -> Result<Vec<Filesystem>, Error> {
-        Ok(self.filesystems.clone())
-    }
-
-    fn sockets(&mut self, _: Option<u16>) -> Result<Vec<Socket>, Error> {
-        Ok(self.sockets.clone())
-    }
-
-    fn open_files(&mut self, path: Option<&str>) -> Result<OpenFiles, Error> {
-        Ok(OpenFiles { path: path.map(Text::new), uses: self.files.clone() })
-    }
-
-    fn hold(&mut self, pid: Pid) -> Result<Pid, Error> {
-        self.processes.get(&pid).map(|process| process.pid).ok_or_else(|| Error::no_process(pid))
-    }
-
-    fn signal(&mut self, &pid: &Pid, signal: Signal, _: Duration) -> Result<bool, Error> {
-        self.signals.push((pid, signal));
-        Ok(!self.survives_signals)
-    }
-
-    fn take_notes(&mut self) -> Vec<String> {
-        Vec::new()
+    fn has_exited_within(&mut self, _: Duration) -> Result<bool, Refusal> {
+        Ok(!self.survives)
     }
 }

@@ -7,4 +7,7 @@ mod diagnosis;
 mod history;
 mod kill;
 mod machine;
+mod ports;
 mod secrets;
+mod stage;
+mod withheld;

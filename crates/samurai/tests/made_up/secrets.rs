@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::{FileFailurePersistence, RngSeed};
-use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::actions::*;
+use xtop_plugin_samurai::{RawText, Text};
 
-use crate::machine::{ask, samurai};
+use crate::stage::{Run, ask, cpu, samurai};
 
 const REGRESSIONS: FileFailurePersistence =
     FileFailurePersistence::Direct("../../proptest-regressions/secrets.txt");
@@ -124,7 +124,7 @@ fn arguments(template: &str, secret: &str) -> Vec<String> {
 }
 
 fn shown(template: &str) -> String {
-    Text::command(arguments(template, "hunter2")).to_string()
+    RawText::command(arguments(template, "hunter2")).masked().to_string()
 }
 
 #[test]
@@ -162,6 +162,11 @@ fn a_continued_line_and_a_repeated_name_hide_nothing() {
 }
 
 #[test]
+fn raw_text_is_masked_even_in_a_debug_dump() {
+    assert!(!format!("{:?}", RawText::command(["app", "--token=hunter2"])).contains("hunter2"));
+}
+
+#[test]
 fn invisible_characters_are_spelled_out() {
     let text = Text::new(b"a\n\x1b[2J\xff\xe2\x80\xae\xf3\xa0\x81\x81\xc3\xa9");
     assert_eq!(&*text, "a\\n\\u{1b}[2J\u{fffd}\\u{202e}\\u{e0041}é");
@@ -170,10 +175,11 @@ fn invisible_characters_are_spelled_out() {
 #[test]
 fn a_secret_across_the_cut_is_still_masked() {
     for padding in 61_400..61_440 {
-        let text = Text::command([
+        let text = RawText::command([
             " ".repeat(padding),
             format!("db://u:hunter2hunter2@h/{}", "a".repeat(99)),
         ]);
+        let text = text.masked();
         assert!(text.ends_with("…[cut]") && !text.contains('n'), "{}", text.trim_start());
     }
 }
@@ -197,16 +203,16 @@ proptest! {
         let mut samurai = samurai();
         let command = [arguments(template, &secret), vec![after]].concat();
         let process = samurai.machine().add(50, &Vec::from_iter(command.iter().map(String::as_str)));
-        process.cpu = Some(400.0);
-        samurai.machine().system.cpu = 100.0;
-        samurai.record().unwrap();
+        process.cpu = cpu(400.0);
+        samurai.machine().cpu.used = 100.0;
+        samurai.sample(std::time::Instant::now());
         for (action, params) in [
-            (SYSTEM_SUMMARY, ""), (PROCESSES_TOP, "10"), (PROCESSES_TOP, "10,group_by=name"),
+            (SYSTEM_SUMMARY, ""), (PROCESSES_TOP, "10"), (PROCESSES_TOP, r#"{"group_by":"name"}"#),
             (PROCESSES_SEARCH, ".,fields=cmd"), (PROCESS_INFO, "50"), (PROCESS_ALERTS, ""),
-            (ALERTS_STATUS, ""), (SYSTEM_DIAGNOSE, ""), (PROCESSES_TREE, "50"), (SYSTEM_HISTORY, "60"),
+            (ALERTS_STATUS, ""), (SYSTEM_DIAGNOSE, ""), (PROCESSES_TREE, ""), (SYSTEM_HISTORY, ""),
             (PROCESS_KILL, "50"), (PLUGIN_STATUS, ""),
         ] {
-            let answer = samurai.execute(action, params).unwrap();
+            let answer = samurai.run(action, params).unwrap();
             prop_assert!(!answer.contains(&secret[..6]), "{action}: {answer}");
         }
         let found = ask(&mut samurai, PROCESSES_SEARCH, &format!("{secret},fields=name,cmd,exe,cwd"));
@@ -217,7 +223,7 @@ proptest! {
     fn any_arguments_become_one_visible_line(
         arguments in prop::collection::vec(r#"(--password|token|mysql|curl|-p|-u|://|[=:;&?@"'\\{ \n\t]|é|\u{2003}|.){0,8}"#, 0..5),
     ) {
-        prop_assert!(!Text::command(&arguments).contains(char::is_control));
+        prop_assert!(!RawText::command(&arguments).masked().contains(char::is_control));
         prop_assert!(!Text::new(arguments.concat()).contains(char::is_control));
     }
 }

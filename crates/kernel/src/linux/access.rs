@@ -1,0 +1,75 @@
+//! What every reader needs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustix::thread::CapabilitySet;
+use xtop_plugin_samurai::machine::{Cause, Gap, Source};
+
+use super::clocks::Clocks;
+use super::mounts::{Mount, OwnMounts};
+use super::proc::{Proc, cause};
+use crate::probe::{Prober, Subject};
+
+pub(super) struct Access {
+    pub(super) proc: Proc,
+    pub(super) clocks: Arc<dyn Clocks>,
+    pub(super) prober: Prober,
+    own_mounts: OwnMounts,
+    /// These two serve several sources, and are kept until the reading ends.
+    mounts: Option<Result<Arc<[Mount]>, Cause>>,
+    stat: Option<Result<Arc<str>, Cause>>,
+}
+
+impl Access {
+    pub(super) fn new(proc: Proc, clocks: Arc<dyn Clocks>) -> Self {
+        let own_mounts = OwnMounts::open(&proc);
+        Self { proc, clocks, prober: Prober::default(), own_mounts, mounts: None, stat: None }
+    }
+
+    pub(super) fn expire(&mut self) {
+        (self.mounts, self.stat) = (None, None);
+    }
+
+    /// The server's own, without those that another mount covers.
+    pub(super) fn mounts(&mut self) -> Result<Arc<[Mount]>, Gap> {
+        let mounts = self.mounts.get_or_insert_with(|| self.own_mounts.current(&self.proc));
+        mounts.clone().map_err(|cause| Source::Mounts.gap(cause))
+    }
+
+    /// `/proc/stat`, which is slow on a machine with many cores.
+    pub(super) fn stat(&mut self) -> Result<Arc<str>, Cause> {
+        let stat = self.stat.take().unwrap_or_else(|| self.machine_file("stat").map(Arc::from));
+        self.stat.insert(stat).clone()
+    }
+
+    /// A machine-wide file of `/proc`. The kernel's own never block, but one that is mounted over
+    /// it may, as those of lxcfs do when its daemon hangs.
+    pub(super) fn machine_file(&mut self, name: &'static str) -> Result<String, Cause> {
+        let covers = |mount: &Mount| {
+            let below_proc = mount.point.strip_prefix("/proc");
+            mount.kind != "proc" && below_proc.is_ok_and(|point| Path::new(name).starts_with(point))
+        };
+        let proc = self.proc.clone();
+        let read = move || proc.rows(name);
+        let bytes = match self.mounts().is_ok_and(|mounts| !mounts.iter().any(covers)) {
+            true => read(),
+            false => self.prober.read_one(Subject::Machine(name), read)?,
+        };
+        Ok(String::from_utf8_lossy(&bytes.map_err(cause)?).into_owned())
+    }
+
+    /// Whether `/proc` keeps other users' processes from us.
+    pub(super) fn has_hidepid(&mut self) -> bool {
+        let hides = |mount: &Mount| {
+            mount.kind == "proc"
+                && mount.point == Path::new("/proc")
+                && mount.has_setting("hidepid")
+        };
+        let may_see_all = || {
+            let capabilities = rustix::thread::capabilities(None);
+            capabilities.is_ok_and(|it| it.effective.contains(CapabilitySet::SYS_PTRACE))
+        };
+        self.mounts().is_ok_and(|mounts| mounts.iter().any(hides)) && !may_see_all()
+    }
+}

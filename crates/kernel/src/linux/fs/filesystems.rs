@@ -1,0 +1,247 @@
+//! Filesystems and how full they are.
+
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::FileType;
+use rustix::io::Errno;
+use xtop_plugin_samurai::Text;
+use xtop_plugin_samurai::machine::{
+    Cause, Filesystem, Gap, Observed, Partial, Source, Writability,
+};
+
+use super::namespaces::foreign_mounts;
+use super::proxy::Proxies;
+use super::sizes::Statfs;
+use crate::linux::access::Access;
+use crate::linux::mounts::Mount;
+use crate::linux::proc::{cause, column, is_absent};
+use crate::linux::process::{Member, Table};
+use crate::probe::Subject;
+
+/// Types that hold no data. Asking `autofs` would also mount something.
+const SIZELESS: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs devpts efivarfs \
+    fuse.gvfsd-fuse fuse.lxcfs fuse.portal fusectl hugetlbfs mqueue nsfs proc pstore rpc_pipefs \
+    securityfs sysfs tracefs";
+/// The starts of the types that depend on a server or a daemon.
+const REMOTE: [&str; 9] = ["9p", "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb", "virtiofs"];
+/// The types that turn read-only after an error, and leave their mounts marked as writable.
+const GO_READ_ONLY: [&str; 7] = ["btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "vfat"];
+
+/// A filesystem, by the mount that says most about it.
+#[derive(Clone)]
+struct Candidate {
+    mount: Mount,
+    /// A process through which to reach it, if it is not mounted here.
+    through: Option<Member>,
+    /// Whether any of its mounts forbids writing.
+    has_read_only_mount: bool,
+}
+
+/// What takes a system call that may hang.
+struct Probed {
+    statfs: Result<Statfs, Errno>,
+    disk: Option<u64>,
+    writability: Writability,
+}
+
+pub(in crate::linux) fn filesystems(
+    access: &mut Access,
+    table: &mut Table,
+) -> Result<Partial<Vec<Filesystem>>, Gap> {
+    let (mut gaps, mut seen) = (Vec::new(), HashSet::new());
+    let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut seen);
+    let members = match table.mount_members(access) {
+        Ok(members) => members.merge_into(&mut gaps),
+        Err(gap) => Partial { found: Vec::new(), gaps: vec![gap] }.merge_into(&mut gaps),
+    };
+    for foreign in foreign_mounts(access, &members, &mut gaps) {
+        let mut own = one_for_each_filesystem(&foreign.mounts, Some(foreign.member), &mut seen);
+        // A container's images and masks cannot fill up.
+        own.retain(|it| !(it.mount.is_read_only && it.mount.has_option("ro")));
+        candidates.extend(own);
+    }
+
+    let proxies = Proxies::find(&access.proc, table);
+    let (remote, local): (Vec<_>, Vec<_>) = candidates.into_iter().partition(Candidate::is_remote);
+    let mut probe = |candidates: &[Candidate], subject: fn(u64) -> Subject| {
+        let proxies = proxies.clone();
+        let inputs = candidates.iter().map(|it| (subject(it.mount.device), it.clone()));
+        access.prober.read(inputs, move |candidate| candidate.probe(&proxies))
+    };
+    let answers = probe(&local, Subject::Filesystem).into_iter();
+    let answers = answers.chain(probe(&remote, Subject::RemoteFilesystem));
+
+    let mut found: Vec<Filesystem> = Vec::new();
+    for (candidate, probed) in local.iter().chain(&remote).zip(answers) {
+        let filesystem = candidate.filesystem(probed, &mut gaps);
+        found.extend(filesystem.filter(|it| !is_overlay_on_any(it, &found)));
+    }
+    Ok(Partial { found, gaps })
+}
+
+/// Prefers a writable mount, then one of the whole filesystem, then a short path.
+fn one_for_each_filesystem(
+    mounts: &[Mount],
+    through: Option<Member>,
+    seen: &mut HashSet<u64>,
+) -> Vec<Candidate> {
+    let has_size = |mount: &&Mount| !SIZELESS.split(' ').any(|kind| kind == mount.kind);
+    let mut mounts: Vec<_> =
+        mounts.iter().filter(|it| !seen.contains(&it.device)).filter(has_size).collect();
+    let read_only: HashSet<_> =
+        mounts.iter().filter(|it| it.is_read_only).map(|it| it.device).collect();
+    mounts
+        .sort_by_key(|it| (it.is_read_only, it.root != Path::new("/"), it.point.as_os_str().len()));
+    mounts.retain(|mount| seen.insert(mount.device));
+    let candidate = |mount: &Mount| Candidate {
+        mount: mount.clone(),
+        through,
+        has_read_only_mount: read_only.contains(&mount.device),
+    };
+    mounts.into_iter().map(candidate).collect()
+}
+
+/// Each container's root reports the size of the disk under it, and would repeat its findings.
+fn is_overlay_on_any(filesystem: &Filesystem, others: &[Filesystem]) -> bool {
+    let size = |it: &Filesystem| {
+        it.sizes.required().ok().map(|it| (it.space.total, it.inodes.map(|it| it.total)))
+    };
+    filesystem.mounted_by.is_some()
+        && &*filesystem.kind == "overlay"
+        && others.iter().any(|other| size(other).is_some() && size(other) == size(filesystem))
+}
+
+impl Candidate {
+    fn is_remote(&self) -> bool {
+        self.mount.involves_fuse || REMOTE.iter().any(|kind| self.mount.kind.starts_with(kind))
+    }
+
+    fn probe(&self, proxies: &Proxies) -> Probed {
+        let mut point = self
+            .through
+            .map(|it| format!("/proc/{}/root", it.task_id))
+            .unwrap_or_default()
+            .into_bytes();
+        point.extend(self.mount.point.as_os_str().as_bytes());
+        let point = Path::new(std::ffi::OsStr::from_bytes(&point));
+        Probed {
+            statfs: if self.mount.involves_fuse {
+                proxies.statfs(point)
+            } else {
+                Statfs::of(point)
+            },
+            disk: self.disk(),
+            writability: self.writability(self.has_had_errors()),
+        }
+    }
+
+    /// Btrfs and FUSE have a number of their own, and their source is often a link to the disk.
+    fn disk(&self) -> Option<u64> {
+        if rustix::fs::major(self.mount.device) != 0 {
+            return Some(self.mount.device);
+        }
+        let source =
+            self.mount.source.starts_with("/dev").then(|| rustix::fs::stat(&self.mount.source))?;
+        source
+            .ok()
+            .filter(|it| FileType::from_raw_mode(it.st_mode) == FileType::BlockDevice)
+            .map(|it| it.st_rdev)
+    }
+
+    /// Only ext4 tells, and it matters only once the filesystem is read-only.
+    fn has_had_errors(&self) -> Option<bool> {
+        let (major, minor) =
+            (rustix::fs::major(self.mount.device), rustix::fs::minor(self.mount.device));
+        let disk = self
+            .mount
+            .has_option("ro")
+            .then(|| std::fs::read_link(format!("/sys/dev/block/{major}:{minor}")))?;
+        let file = PathBuf::from("/sys/fs/ext4").join(disk.ok()?.file_name()?).join("errors_count");
+        column::<u64>(&std::fs::read_to_string(file).ok()?, 0).map(|errors| errors > 0)
+    }
+
+    /// A remount marks both the filesystem and one of its mounts. The kernel's own stop marks no mount.
+    fn writability(&self, has_had_errors: Option<bool>) -> Writability {
+        let mount = &self.mount;
+        let has_gone_read_only = GO_READ_ONLY.contains(&&*mount.kind)
+            && !self.has_read_only_mount
+            && has_had_errors != Some(false);
+        match (mount.has_option("ro"), mount.is_read_only) {
+            _ if mount.has_option("emergency_ro") || mount.has_option("shutdown") => {
+                Writability::Failed
+            }
+            (true, _) if has_gone_read_only => Writability::Failed,
+            (true, _) => Writability::ReadOnly,
+            (false, true) => Writability::MountedReadOnly,
+            (false, false) => Writability::Writable,
+        }
+    }
+
+    /// `None` if it has no size, has just been unmounted, or is off limits.
+    fn filesystem(&self, probed: Result<Probed, Cause>, gaps: &mut Vec<Gap>) -> Option<Filesystem> {
+        let sizes = match probed.as_ref().map(|probed| probed.statfs) {
+            Ok(Ok(statfs)) => Ok(statfs.sizes()?),
+            Ok(Err(error)) if is_absent(error) => return None,
+            Ok(Err(error)) if cause(error) == Cause::Hidden => {
+                gaps.push(Source::SomeFilesystems.gap(Cause::Hidden));
+                return None;
+            }
+            Ok(Err(error)) => Err(cause(error)),
+            Err(&cause) => Err(cause),
+        };
+        let text = |path: &Path| Text::new(path.as_os_str().as_bytes());
+        Some(Filesystem {
+            mount: text(&self.mount.point),
+            device: text(&self.mount.source),
+            kind: Text::new(&self.mount.kind),
+            writability: probed
+                .as_ref()
+                .map_or_else(|_| self.writability(None), |it| it.writability),
+            sizes: Observed::from(sizes.map_err(|cause| Source::Size.gap(cause))),
+            disk: probed.ok().and_then(|probed| probed.disk),
+            mounted_by: self.through.map(|member| member.pid),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn candidates(mountinfo: &str) -> Vec<Candidate> {
+        let mounts = crate::linux::mounts::parse(mountinfo.as_bytes());
+        one_for_each_filesystem(&mounts, None, &mut HashSet::new())
+    }
+
+    #[test]
+    fn a_filesystem_mounted_three_times_is_one_row() {
+        let candidates = candidates(
+            "1 0 8:1 /home /h rw - ext4 /dev/sda1 rw\n\
+             2 0 8:1 / /data rw - ext4 /dev/sda1 rw\n\
+             3 0 8:1 / /mnt/again rw - ext4 /dev/sda1 rw\n\
+             4 0 0:9 / /net rw - autofs auto rw\n",
+        );
+        assert_eq!(Vec::from_iter(candidates.iter().map(|it| &it.mount.point)), ["/data"]);
+    }
+
+    #[test]
+    fn only_the_kernels_own_stop_counts_as_a_failure() {
+        use Writability::{Failed, MountedReadOnly, ReadOnly, Writable};
+        for (mounts, has_had_errors, expected) in [
+            ("rw - ext4 d rw,errors=remount-ro", None, Writable),
+            ("rw - ext4 d rw,errors=remount-ro,emergency_ro", None, Failed),
+            ("rw - ext4 d ro,errors=remount-ro", Some(true), Failed),
+            ("rw - btrfs d ro", None, Failed),
+            ("rw - ext4 d ro", Some(false), ReadOnly),
+            ("rw - btrfs d ro\n2 0 8:1 / /b ro - btrfs d ro", None, ReadOnly),
+            ("ro - ext4 d ro", Some(true), ReadOnly),
+            ("rw - squashfs d ro", None, ReadOnly),
+            ("ro - ext4 d rw", None, MountedReadOnly),
+        ] {
+            let candidate = &candidates(&format!("1 0 8:1 / /a {mounts}"))[0];
+            assert_eq!(candidate.writability(has_had_errors), expected, "{mounts}");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Following a path that a person gave, without letting a dead mount hold the server.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::io::Errno;
+use xtop_plugin_samurai::machine::{Cause, Refusal, Source};
+
+use super::namespaces::ForeignMounts;
+use super::place::Place;
+use super::proxy::Proxies;
+use crate::linux::access::Access;
+use crate::linux::mounts::{self, Mount};
+use crate::linux::proc::{cause, errno};
+use crate::probe::Subject;
+
+/// Linux gives up after this many too.
+const MAX_LINKS: usize = 40;
+
+enum Way {
+    Ends(Place),
+    /// It leads into FUSE, through this mount.
+    EntersFuse {
+        mount_point: PathBuf,
+        subject: Subject,
+    },
+}
+
+pub(super) fn locate(
+    access: &mut Access,
+    given: &str,
+    foreign: &[ForeignMounts],
+    proxies: Proxies,
+) -> Result<Place, Refusal> {
+    let (path, own) = (absolute(given).map_err(refusal)?, access.mounts()?);
+    let subject = Subject::Path(BuildHasherDefault::<DefaultHasher>::new().hash_one(&path));
+    let mut all = own.iter().chain(foreign.iter().flat_map(|it| &it.mounts));
+    let has_fuse = all.any(|mount| mount.involves_fuse);
+    let followed = path.clone();
+    let way = access.prober.read_one(subject, move || {
+        match has_fuse.then(|| first_unsafe_mount(&followed, &own)).flatten() {
+            // The links of `/proc` lead into other namespaces, whose mounts we cannot follow.
+            Some(mount) if mount.kind == "proc" => {
+                Ok(Way::EntersFuse { mount_point: followed.clone(), subject })
+            }
+            Some(mount) => Ok(Way::EntersFuse {
+                mount_point: mount.point.clone(),
+                subject: Subject::RemoteFilesystem(mount.device),
+            }),
+            None => Place::of(&followed).map(Way::Ends),
+        }
+    });
+    match way.map_err(unanswered)?.map_err(refusal)? {
+        Way::Ends(place) => Ok(place),
+        Way::EntersFuse { mount_point, subject } => {
+            let asked = access.prober.read_one(subject, move || proxies.place(&mount_point, &path));
+            asked.map_err(unanswered)?.map_err(refusal)
+        }
+    }
+}
+
+/// Expands `~`, and starts a relative path at the server's folder. It touches no filesystem.
+fn absolute(given: &str) -> Result<PathBuf, Errno> {
+    let path = Path::new(given.trim_start());
+    let in_home =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    std::path::absolute(in_home.as_deref().unwrap_or(path)).map_err(|error| errno(&error))
+}
+
+/// Follows `path` and its links, and stops before it would touch FUSE or `/proc`.
+fn first_unsafe_mount<'a>(path: &Path, mounts: &'a [Mount]) -> Option<&'a Mount> {
+    let (mut here, mut ahead, mut links) = (PathBuf::new(), path.to_owned(), 0);
+    loop {
+        let mut components = ahead.components();
+        match components.next().filter(|_| links < MAX_LINKS)? {
+            Component::ParentDir => drop(here.pop()),
+            component => here.push(component),
+        }
+        let mount = mounts::containing(mounts, &here)?;
+        if mount.involves_fuse || mount.kind == "proc" {
+            return Some(mount);
+        }
+        ahead = match std::fs::read_link(&here) {
+            Ok(target) => {
+                here.pop();
+                links += 1;
+                target.join(components)
+            }
+            Err(_) => components.as_path().into(),
+        };
+    }
+}
+
+fn refusal(error: Errno) -> Refusal {
+    match cause(error) {
+        Cause::Unreadable => Refusal::Because(format!("path is not a usable path: {error}")),
+        cause => unanswered(cause),
+    }
+}
+
+fn unanswered(cause: Cause) -> Refusal {
+    match cause {
+        Cause::NoAnswer => Refusal::Because("the filesystem of that path does not answer".into()),
+        cause => Source::Path.gap(cause).into(),
+    }
+}

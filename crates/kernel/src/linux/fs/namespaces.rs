@@ -1,0 +1,37 @@
+//! The mount tables of other namespaces.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use xtop_plugin_samurai::machine::{Gap, Source};
+
+use crate::linux::access::Access;
+use crate::linux::mounts::{self, Mount};
+use crate::linux::process::{Member, representatives, scan};
+use crate::probe::Subject;
+
+/// A mount namespace other than the server's, as its first process sees it.
+pub(super) struct ForeignMounts {
+    pub(super) member: Member,
+    /// That process's root folder, which its mount points are relative to.
+    pub(super) root: PathBuf,
+    pub(super) mounts: Vec<Mount>,
+}
+
+pub(super) fn foreign_mounts(
+    access: &mut Access,
+    members: &[Member],
+    gaps: &mut Vec<Gap>,
+) -> Vec<ForeignMounts> {
+    let others = representatives(members, |namespaces| namespaces.mount, gaps);
+    let tables = scan(access, &others, Subject::Namespace, |proc, member| {
+        let root = OsString::from_vec(proc.link(format!("{}/root", member.task_id))?).into();
+        let mounts = mounts::parse(&proc.rows(format!("{}/mountinfo", member.task_id))?);
+        Ok(ForeignMounts { member, root, mounts })
+    });
+    tables
+        .into_iter()
+        .filter_map(|(member, table)| member.or_gap(table, Source::Namespaces, gaps))
+        .collect()
+}

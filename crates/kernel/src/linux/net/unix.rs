@@ -1,0 +1,84 @@
+//! Unix sockets. A descriptor shows only a socket's inode, and not the file that it is bound to.
+
+use std::path::PathBuf;
+
+use netlink_packet_sock_diag::SockDiagMessage;
+use netlink_packet_sock_diag::unix::nlas::{Nla, UnixDiagName, Vfs};
+use netlink_packet_sock_diag::unix::{ShowFlags, StateFlags, UnixRequest, UnixResponse};
+use procfs::FromRead;
+use procfs::net::{UnixNetEntries, UnixState};
+use rustix::io::Errno;
+
+use super::diag::Diag;
+use crate::linux::proc::Proc;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::linux) struct UnixSocket {
+    pub(in crate::linux) inode: u64,
+    pub(in crate::linux) is_connected: bool,
+    /// As it was given to `bind`. An accepted connection has that of its listener.
+    pub(in crate::linux) path: Option<PathBuf>,
+    pub(in crate::linux) file: Option<SocketFile>,
+    /// The other end or, for a listener, those that wait to be accepted.
+    pub(in crate::linux) peers: Vec<u64>,
+}
+
+/// The file that a socket is bound to.
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::linux) struct SocketFile(Vfs);
+
+impl SocketFile {
+    /// `unix_diag` gives the low half of the inode, and the device as the kernel numbers it.
+    pub(in crate::linux) fn new(device: u64, inode: u64) -> Option<Self> {
+        let device = rustix::fs::major(device) << 20 | rustix::fs::minor(device);
+        Vfs::parse([inode as u32, device].map(u32::to_ne_bytes).as_flattened()).ok().map(Self)
+    }
+}
+
+/// Those of the server's own network namespace.
+pub(in crate::linux) fn unix_sockets() -> Result<Vec<UnixSocket>, Errno> {
+    let request = UnixRequest {
+        state_flags: StateFlags::from_bits_retain(u32::MAX),
+        inode: 0,
+        show_flags: ShowFlags::NAME | ShowFlags::VFS | ShowFlags::PEER | ShowFlags::ICONS,
+        cookie: [0xff; 8],
+    };
+    let mut sockets = Vec::new();
+    Diag::open()?.dump(SockDiagMessage::UnixRequest(request), |message| {
+        if let SockDiagMessage::UnixResponse(response) = message {
+            sockets.push(UnixSocket::from(*response));
+        }
+    })?;
+    Ok(sockets)
+}
+
+/// Those of the namespace that `task` is in. This way gives neither files nor peers.
+pub(in crate::linux) fn unix_sockets_of(proc: &Proc, task: &str) -> Result<Vec<UnixSocket>, Errno> {
+    let rows = proc.rows(format!("{task}/net/unix"))?;
+    let table = UnixNetEntries::from_read(String::from_utf8_lossy(&rows).as_bytes());
+    let sockets = table.map_err(|_| Errno::BADMSG)?.0.into_iter().map(|entry| UnixSocket {
+        inode: entry.inode,
+        is_connected: entry.state != UnixState::UNCONNECTED,
+        path: entry.path,
+        ..UnixSocket::default()
+    });
+    Ok(sockets.collect())
+}
+
+impl From<UnixResponse> for UnixSocket {
+    fn from(response: UnixResponse) -> Self {
+        let mut socket = Self { inode: response.header.inode.into(), ..Self::default() };
+        for attribute in response.nlas {
+            match attribute {
+                Nla::Name(UnixDiagName::Pathname(path)) => socket.path = Some(path.into()),
+                Nla::Vfs(file) => socket.file = Some(SocketFile(file)),
+                Nla::Peer(peer) => (socket.is_connected, socket.peers) = (true, vec![peer.into()]),
+                Nla::PendingConnections(peers) => {
+                    socket.peers.extend(peers.into_iter().map(u64::from))
+                }
+                _ => {}
+            }
+        }
+        socket
+    }
+}

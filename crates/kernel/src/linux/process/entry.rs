@@ -1,0 +1,249 @@
+//! What is remembered of one process between readings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Process, Program, Source, State};
+use xtop_plugin_samurai::{Pid, RawText, Text};
+
+use super::namespaces::{Member, Namespaces};
+use super::parts::Parts;
+use super::read::{ReadRequest, ReadResult};
+use super::stat::Stat;
+use crate::rates::counters::{Counted, ProcessCounters};
+
+/// A process that has run within this time may have a thread that is running now.
+const ACTIVE: Duration = Duration::from_secs(2);
+
+pub(super) struct Entry {
+    pub(super) counted: Counted,
+    pub(super) presence: Presence,
+    task_id: Pid,
+    namespaces: Namespaces,
+    /// `None` if it has no clock that we can trust.
+    clock: Option<u64>,
+    /// When the clock was last seen to have moved.
+    ran_at: Duration,
+    /// The state of the main thread.
+    state: State,
+    threads: u32,
+    fingerprint: u64,
+    /// Of [`Parts::CHANGES_ONLY_WHEN_RUNNING`], those that it has not run since we read.
+    valid: Parts,
+    /// The parts that were read, or tried, in the reading with this number.
+    fresh: (u32, Parts),
+    /// Why its last `stat` could not be read, if it could not.
+    unreadable: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Presence {
+    /// Only its pid is known so far.
+    Unread,
+    Present,
+    Gone,
+}
+
+impl Entry {
+    pub(super) fn new(pid: Pid) -> Self {
+        let counters = ProcessCounters {
+            at: Duration::ZERO,
+            cpu_ns: Observed::missing(Source::CpuTime.gap(Cause::TimedOut).of(pid)),
+            children_cpu_ns: 0,
+            io: Observed::missing(Source::Io.gap(Cause::TimedOut).of(pid)),
+        };
+        Self {
+            counted: Counted { process: Process::new(pid, Text::default()), counters },
+            presence: Presence::Unread,
+            task_id: pid,
+            namespaces: Namespaces::default(),
+            clock: None,
+            ran_at: Duration::ZERO,
+            state: State::Unknown,
+            threads: 1,
+            fingerprint: 0,
+            valid: Parts::empty(),
+            fresh: (0, Parts::empty()),
+            unreadable: None,
+        }
+    }
+
+    pub(super) fn pid(&self) -> Pid {
+        self.counted.process.pid
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.state == State::Run
+    }
+
+    pub(super) fn tasks(&self) -> usize {
+        self.threads as usize
+    }
+
+    pub(super) fn gap(&self) -> Option<Gap> {
+        self.unreadable.map(|cause| Source::Status.gap(cause).of(self.pid()))
+    }
+
+    pub(super) fn member(&self) -> Option<Member> {
+        let Self { task_id, namespaces, .. } = *self;
+        (self.presence == Presence::Present && !self.is_bodiless()).then_some(Member {
+            pid: self.pid(),
+            task_id,
+            namespaces,
+        })
+    }
+
+    /// A process whose clock stands still has not run, so it has changed nothing about itself.
+    pub(super) fn check_clock(&mut self, clock: Option<u64>, now: Duration) {
+        // The clock of a process that is on a core moves only at the scheduler's tick.
+        if self.note_clock(clock, now) || self.is_running() {
+            self.invalidate();
+        }
+    }
+
+    /// Has every part read again that is wanted from now on.
+    fn invalidate(&mut self) {
+        (self.valid, self.fresh.1) =
+            (Parts::empty(), self.fresh.1 - Parts::CHANGES_ONLY_WHEN_RUNNING);
+    }
+
+    /// Like [`invalidate`](Self::invalidate), but spares what the current reading has read.
+    pub(super) fn forget_earlier_readings(&mut self) {
+        self.valid = Parts::empty();
+    }
+
+    /// Has `stat` read again, which tells whether the rest still holds.
+    pub(super) fn invalidate_stat(&mut self) {
+        (self.valid, self.fresh.1) = (self.valid - Parts::STAT, self.fresh.1 - Parts::STAT);
+    }
+
+    /// What has to be read for `wanted` to be current, if anything.
+    pub(super) fn request(
+        &self,
+        wanted: Parts,
+        reading: u32,
+        now: Duration,
+    ) -> Option<ReadRequest> {
+        let fresh = if self.fresh.0 == reading { self.fresh.1 } else { Parts::empty() };
+        let parts = wanted - self.valid - fresh;
+        (!parts.is_empty() && self.presence != Presence::Gone).then(|| ReadRequest {
+            pid: self.pid(),
+            task_id: self.task_id,
+            parts,
+            is_bodiless: self.is_bodiless(),
+            is_active: now < self.ran_at + ACTIVE || !self.valid.contains(Parts::STAT),
+            skip_address_space: false,
+        })
+    }
+
+    pub(super) fn update(&mut self, result: ReadResult, reading: u32) {
+        let ReadResult { parts, clock, at, .. } = result;
+        if let Some(stat) = &result.stat {
+            self.update_stat(stat, clock, at);
+        } else if clock.is_some() && self.note_clock(clock, at) {
+            self.forget_earlier_readings();
+        }
+        self.mark_fresh(parts, reading);
+        if !result.has_passing_gap {
+            self.valid |= parts & Parts::CHANGES_ONLY_WHEN_RUNNING;
+        }
+
+        let process = &mut self.counted.process;
+        let earlier_program = process.program.clone();
+        parts.details().for_each(|detail| process.copy_details(&result.process, &[detail]));
+        if parts.contains(Parts::STAT) {
+            process.name = result.process.name;
+        }
+        // An unchanged program keeps its `Arc`, by which the alert rules know it.
+        if process.program == earlier_program {
+            process.program = earlier_program;
+        }
+        if let Some(exe) = result.exe {
+            self.update_exe(exe);
+        }
+        // Only root may read the counters of a zombie, and they no longer move.
+        let io = result.io.filter(|io| io.required().is_ok() || !self.counted.process.is_zombie);
+        self.counted.counters.io = io.unwrap_or(self.counted.counters.io);
+        if parts.contains(Parts::MOUNT_NAMESPACE) {
+            self.namespaces.mount = result.namespaces.mount;
+        }
+        if parts.contains(Parts::NETWORK_NAMESPACE) {
+            self.namespaces.network = result.namespaces.network;
+        }
+    }
+
+    /// What could not be read again is unknown, not what it once was. The rest stays as it is.
+    pub(super) fn withhold(&mut self, parts: Parts, cause: Cause, reading: u32) {
+        let (pid, process) = (self.pid(), &mut self.counted.process);
+        parts.details().for_each(|detail| process.withhold(detail, cause));
+        let gap = |source: Source| source.gap(cause).of(pid);
+        if parts.contains(Parts::STAT) {
+            self.unreadable = Some(cause);
+            if self.clock.is_none() {
+                self.counted.counters.cpu_ns = Observed::missing(gap(Source::CpuTime));
+            }
+        }
+        if parts.contains(Parts::IO) {
+            self.counted.counters.io = Observed::missing(gap(Source::Io));
+        }
+        if parts.contains(Parts::MOUNT_NAMESPACE) {
+            self.namespaces.mount = Observed::missing(gap(Source::Namespaces));
+        }
+        if parts.contains(Parts::NETWORK_NAMESPACE) {
+            self.namespaces.network = Observed::missing(gap(Source::Sockets));
+        }
+        self.mark_fresh(parts, reading);
+    }
+
+    fn update_stat(&mut self, stat: &Stat, clock: Option<u64>, at: Duration) {
+        // Another start time means that the pid has been reused.
+        if self.presence == Presence::Present && self.counted.process.started != Some(stat.started)
+        {
+            *self = Self::new(self.pid());
+        }
+        let is_zombie = stat.state == State::Zombie;
+        // A run that `stat` shows and the clock has missed would leave all the rest stale.
+        let has_changed =
+            is_zombie != self.counted.process.is_zombie || stat.fingerprint != self.fingerprint;
+        self.fingerprint = stat.fingerprint;
+        if self.note_clock(clock, at) || has_changed {
+            self.forget_earlier_readings();
+        }
+        stat.describe(&mut self.counted.process);
+        (self.presence, self.unreadable) = (Presence::Present, None);
+        (self.task_id, self.state, self.threads) = (stat.task_id, stat.state, stat.threads);
+        self.counted.counters.cpu_ns = Observed::known(clock.unwrap_or(stat.cpu_ns));
+        self.counted.counters.children_cpu_ns = stat.children_cpu_ns;
+    }
+
+    /// Others can rename or delete an executable while its process sleeps.
+    fn update_exe(&mut self, last_exe: Observed<Option<RawText>>) {
+        let program = &mut self.counted.process.program;
+        if self.valid.contains(Parts::PROGRAM)
+            && let Ok(known) = program.as_ref().required()
+            && known.last_exe != last_exe
+        {
+            *program = Observed::known(Arc::new(Program { last_exe, ..Program::clone(known) }));
+        }
+    }
+
+    /// Says whether the process may have run since the last look.
+    fn note_clock(&mut self, clock: Option<u64>, now: Duration) -> bool {
+        let has_run = clock.is_none() || clock != self.clock;
+        if has_run {
+            (self.clock, self.ran_at) = (clock, now);
+        }
+        let counters = &mut self.counted.counters;
+        (counters.at, counters.cpu_ns) = (now, clock.map_or(counters.cpu_ns, Observed::known));
+        has_run
+    }
+
+    fn mark_fresh(&mut self, parts: Parts, reading: u32) {
+        let earlier = if self.fresh.0 == reading { self.fresh.1 } else { Parts::empty() };
+        self.fresh = (reading, earlier | parts);
+    }
+
+    fn is_bodiless(&self) -> bool {
+        self.counted.process.kernel_thread || self.counted.process.is_zombie
+    }
+}

@@ -1,0 +1,65 @@
+//! Which processes see the same mounts, or the same network.
+
+use std::collections::HashSet;
+
+use rustix::fs::AtFlags;
+use rustix::io::Errno;
+use xtop_plugin_samurai::Pid;
+use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Source};
+
+use crate::linux::proc::Proc;
+
+/// Equal for two processes exactly if they share the namespace.
+pub(in crate::linux) type NamespaceId = u64;
+
+/// A process that has files and namespaces: neither a kernel thread nor a zombie.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::linux) struct Member {
+    pub(in crate::linux) pid: Pid,
+    /// The id whose folder in `/proc` has its details.
+    pub(in crate::linux) task_id: Pid,
+    pub(in crate::linux) namespaces: Namespaces,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::linux) struct Namespaces {
+    pub(in crate::linux) mount: Observed<NamespaceId>,
+    pub(in crate::linux) network: Observed<NamespaceId>,
+}
+
+impl Default for Namespaces {
+    fn default() -> Self {
+        let unread = Observed::missing(Source::Namespaces.gap(Cause::NotRequested));
+        Self { mount: unread, network: unread }
+    }
+}
+
+pub(super) fn mount_namespace(proc: &Proc, task_id: Pid) -> Result<NamespaceId, Errno> {
+    let link = proc.link(format!("{task_id}/ns/mnt"))?;
+    let number = link.strip_prefix(b"mnt:[").and_then(|rest| rest.strip_suffix(b"]"));
+    number.and_then(|it| str::from_utf8(it).ok()?.parse().ok()).ok_or(Errno::BADMSG)
+}
+
+/// Each namespace has its own copy of the files under `net`. Unlike `ns/net`, anyone may look.
+pub(super) fn network_namespace(proc: &Proc, task_id: Pid) -> Result<NamespaceId, Errno> {
+    Ok(rustix::fs::statat(proc, format!("{task_id}/net/dev"), AtFlags::empty())?.st_ino)
+}
+
+/// The first member of each namespace other than the server's. Adds the members' gaps to `gaps`.
+pub(in crate::linux) fn representatives(
+    members: &[Member],
+    namespace: fn(&Namespaces) -> Observed<NamespaceId>,
+    gaps: &mut Vec<Gap>,
+) -> Vec<Member> {
+    let own = members.iter().find(|member| member.pid == std::process::id());
+    let own = own.and_then(|own| namespace(&own.namespaces).required().ok());
+    let mut seen: HashSet<_> = own.into_iter().collect();
+    let is_first = |member: &&Member| match namespace(&member.namespaces).required() {
+        Ok(id) => Some(id) != own && seen.insert(id),
+        Err(gap) => {
+            gaps.push(gap);
+            false
+        }
+    };
+    members.iter().filter(is_first).copied().collect()
+}

@@ -1,0 +1,54 @@
+//! The parts of a process, as they are read.
+
+use xtop_plugin_samurai::machine::Detail;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    pub(super) struct Parts: u16 {
+        const STAT = 1;
+        const PROGRAM = 1 << 1;
+        const IO = 1 << 2;
+        const DESCRIPTORS = 1 << 3;
+        const MOUNT_NAMESPACE = 1 << 4;
+        const NETWORK_NAMESPACE = 1 << 5;
+        const MEMORY_WHEN_LAST_RUN = 1 << 6;
+        /// A cgroup can freeze a process without its running.
+        const STATE = 1 << 7;
+        const EXE = 1 << 8;
+        const CWD = 1 << 9;
+        const MEMORY = 1 << 10;
+        const PROPORTIONAL_MEMORY = 1 << 11;
+        const CGROUP = 1 << 12;
+
+        /// These stay valid for as long as the process's CPU clock stands still.
+        const CHANGES_ONLY_WHEN_RUNNING = Self::STAT.bits()
+            | Self::PROGRAM.bits()
+            | Self::IO.bits()
+            | Self::DESCRIPTORS.bits()
+            | Self::MOUNT_NAMESPACE.bits()
+            | Self::NETWORK_NAMESPACE.bits()
+            | Self::MEMORY_WHEN_LAST_RUN.bits();
+    }
+}
+
+impl Parts {
+    pub(super) fn of(detail: Detail) -> Self {
+        match detail {
+            Detail::Name | Detail::Threads | Detail::Cpu => Self::STAT,
+            Detail::State => Self::STATE,
+            Detail::Descriptors => Self::DESCRIPTORS,
+            Detail::Io => Self::IO,
+            Detail::Memory => Self::MEMORY,
+            Detail::MemoryWhenLastRun => Self::MEMORY_WHEN_LAST_RUN,
+            Detail::ProportionalMemory => Self::PROPORTIONAL_MEMORY,
+            Detail::Program => Self::PROGRAM,
+            Detail::Exe => Self::EXE,
+            Detail::Cwd => Self::CWD,
+            Detail::Cgroups => Self::CGROUP,
+        }
+    }
+
+    pub(super) fn details(self) -> impl Iterator<Item = Detail> {
+        Detail::ALL.iter().copied().filter(move |&detail| self.contains(Self::of(detail)))
+    }
+}

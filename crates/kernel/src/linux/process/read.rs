@@ -1,0 +1,299 @@
+//! Reading one process. Any of it may block, so it runs on a probe worker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::fs::AtFlags;
+use rustix::io::Errno;
+use xtop_plugin_samurai::machine::{Cause, Observed, Owner, Process, Program, Source, State};
+use xtop_plugin_samurai::{Pid, RawText, Text};
+
+use super::name;
+use super::namespaces::{Namespaces, mount_namespace, network_namespace};
+use super::parts::Parts;
+use super::stat::Stat;
+use crate::linux::cgroup::Membership;
+use crate::linux::clocks::Clocks;
+use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
+use crate::rates::counters::{IoCounters, ProcessIo};
+
+#[derive(Clone, Copy)]
+pub(super) struct ReadRequest {
+    pub(super) pid: Pid,
+    /// The pid, or a thread's id if the main thread has exited.
+    pub(super) task_id: Pid,
+    pub(super) parts: Parts,
+    /// Whether it is known to have no program of its own: a kernel thread or a zombie.
+    pub(super) is_bodiless: bool,
+    /// Whether it has run lately, so that a thread other than the main one may be running.
+    pub(super) is_active: bool,
+    /// Set when an earlier read got stuck on the process's locked memory.
+    pub(super) skip_address_space: bool,
+}
+
+pub(super) enum Failure {
+    Gone,
+    Unreadable(Cause),
+}
+
+pub(super) struct ReadResult {
+    /// What was read, which may be more than was asked for.
+    pub(super) parts: Parts,
+    /// Whether something failed that may work next time.
+    pub(super) has_passing_gap: bool,
+    /// The CPU clock just before the files were read, and when that was.
+    pub(super) clock: Option<u64>,
+    pub(super) at: Duration,
+    pub(super) stat: Option<Stat>,
+    /// Holds the details of `parts`, and with `STAT` the name.
+    pub(super) process: Process,
+    /// The executable, if that was read without the rest of the program.
+    pub(super) exe: Option<Observed<Option<RawText>>>,
+    pub(super) io: Option<Observed<ProcessIo>>,
+    pub(super) namespaces: Namespaces,
+}
+
+struct Reader<'a> {
+    proc: &'a Proc,
+    request: ReadRequest,
+    has_passing_gap: bool,
+    /// Whether a file was missing, which most often means that the process has just exited.
+    has_missing_file: bool,
+}
+
+impl ReadRequest {
+    pub(super) fn read(mut self, proc: &Proc, clocks: &dyn Clocks) -> Result<ReadResult, Failure> {
+        // The clock comes first: whatever the process does after this shows as its having run.
+        let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
+        let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
+        let needs_stat = self.parts.intersects(Parts::STAT | Parts::STATE | Parts::PROGRAM);
+        let stat = needs_stat.then(|| self.stat(proc, clocks)).transpose()?;
+        if let Some(stat) = &stat {
+            self.task_id = stat.task_id;
+            self.is_bodiless = stat.kernel_thread || stat.state == State::Zombie;
+            // `STATE` alone is asked of a process that has not run, and so has kept its name.
+            if self.parts.contains(Parts::STAT) && name::may_be_cut(&stat.short_name) {
+                self.parts |= Parts::PROGRAM;
+            }
+            self.parts.set(Parts::STAT, self.parts.intersects(Parts::STAT | Parts::PROGRAM));
+        }
+
+        let mut reader =
+            Reader { proc, request: self, has_passing_gap: false, has_missing_file: false };
+        let result = reader.read(stat, clock, at);
+        let has_exited = reader.has_missing_file && self.stat(proc, clocks)?.state == State::Zombie;
+        if has_exited && !self.is_bodiless {
+            // It has exited in mid-read, so what it lacks now is no gap.
+            return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks);
+        }
+        Ok(result)
+    }
+
+    fn stat(self, proc: &Proc, clocks: &dyn Clocks) -> Result<Stat, Failure> {
+        Stat::of_process(proc, self.pid).map_err(|error| match error {
+            // `hidepid` says that it is not there, but its clock still runs.
+            _ if is_absent(error) && clocks.is_process(self.pid) == Some(true) => {
+                Failure::Unreadable(Cause::Hidden)
+            }
+            _ if is_absent(error) => Failure::Gone,
+            _ => Failure::Unreadable(cause(error)),
+        })
+    }
+}
+
+impl Reader<'_> {
+    fn read(&mut self, stat: Option<Stat>, clock: Option<u64>, at: Duration) -> ReadResult {
+        let ReadRequest { pid, mut parts, .. } = self.request;
+        let mut process = Process::new(pid, Text::default());
+        if let Some(stat) = &stat {
+            process.threads = Observed::known(stat.threads);
+            if parts.contains(Parts::PROGRAM) {
+                let program = self.program(stat);
+                process.name = program.name.masked().clone();
+                process.exe = masked(&program.last_exe);
+                process.program = Observed::known(Arc::new(program));
+                parts |= Parts::EXE;
+            } else if parts.contains(Parts::STAT) {
+                process.name = Text::new(&stat.short_name);
+            }
+            if parts.contains(Parts::STATE) {
+                process.state = Observed::known(self.state(stat));
+            }
+        }
+        let exe = (parts & (Parts::EXE | Parts::PROGRAM) == Parts::EXE)
+            .then(|| self.link("exe", Source::Executable).map(|exe| exe.map(RawText::new)));
+        exe.iter().for_each(|exe| process.exe = masked(exe));
+        if parts.contains(Parts::CWD) {
+            process.cwd = self.link("cwd", Source::WorkingDirectory).map(|cwd| cwd.map(Text::new));
+        }
+        if parts.intersects(Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN) {
+            process.memory = self.parse("statm", Source::Memory, |statm| {
+                column::<u64>(statm, 1)?.checked_mul(procfs::page_size())
+            });
+            process.memory_when_last_run = process.memory;
+            parts |= Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN;
+        }
+        if parts.contains(Parts::PROPORTIONAL_MEMORY) {
+            process.proportional_memory = self.proportional_memory();
+        }
+        if parts.contains(Parts::DESCRIPTORS) {
+            process.descriptors = self.descriptors();
+        }
+        if parts.contains(Parts::CGROUP) {
+            process.cgroups = self.parse("cgroup", Source::Cgroup, |text| {
+                Some(Arc::new(Membership::parse(text).ok()?.cgroups()))
+            });
+        }
+        let io = parts.contains(Parts::IO).then(|| self.io());
+        let namespaces = self.namespaces();
+        let has_passing_gap = self.has_passing_gap;
+        ReadResult { parts, has_passing_gap, clock, at, stat, process, exe, io, namespaces }
+    }
+
+    fn program(&mut self, stat: &Stat) -> Program {
+        let exe = self.link("exe", Source::Executable);
+        let cmdline = match self.request {
+            ReadRequest { is_bodiless: true, .. } => Observed::known(Vec::new()),
+            ReadRequest { skip_address_space: true, .. } => {
+                self.gap(Source::CommandLine, Cause::NoAnswer)
+            }
+            _ => {
+                let cmdline = self.proc.record(self.path("cmdline"), Text::INPUT_BYTES);
+                self.observe(cmdline, Source::CommandLine)
+            }
+        };
+        let cmd = cmdline.as_ref().map(|cmdline| name::command(cmdline));
+        // Without these the name stays as the kernel has it, and the program keeps their gaps.
+        let name = name::whole_name(
+            &stat.short_name,
+            exe.as_ref().ignoring_gap().and_then(Option::as_deref),
+            cmdline.as_ref().ignoring_gap().map_or(&[], Vec::as_slice),
+            cmd.as_ref().ignoring_gap().and_then(Option::as_ref),
+        );
+        let owner = self.parse("status", Source::User, |status| {
+            let mut uids = words_after(status, "Uid:").map(|uid| uid.parse().ok());
+            Some(Owner::Uid { real: uids.next()??, effective: uids.next()?? })
+        });
+        Program { name, cmd, last_exe: exe.map(|exe| exe.map(RawText::new)), owner }
+    }
+
+    /// `stat` tells only of the main thread, which in many programs just waits for the others.
+    fn state(&self, stat: &Stat) -> State {
+        if stat.state != State::Sleep || stat.threads == 1 || !self.request.is_active {
+            return stat.state;
+        }
+        let mut state = State::Sleep;
+        for thread in Stat::of_threads(self.proc, self.request.pid) {
+            match thread.state {
+                State::Run => return State::Run,
+                State::UninterruptibleDiskSleep => state = thread.state,
+                _ => {}
+            }
+        }
+        state
+    }
+
+    fn proportional_memory(&mut self) -> Observed<u64> {
+        match self.request {
+            ReadRequest { is_bodiless: true, .. } => Observed::known(0),
+            ReadRequest { skip_address_space: true, .. } => {
+                self.gap(Source::SharedMemory, Cause::NoAnswer)
+            }
+            _ => self.parse("smaps_rollup", Source::SharedMemory, |rollup| {
+                field::<u64>(rollup, "Pss:")?.checked_mul(1024)
+            }),
+        }
+    }
+
+    fn descriptors(&mut self) -> Observed<u32> {
+        if self.request.is_bodiless {
+            return Observed::known(0);
+        }
+        // Since Linux 6.2, the folder's size is the count.
+        let count =
+            rustix::fs::statat(self.proc, self.path("fd"), AtFlags::empty()).and_then(|folder| {
+                match folder.st_size {
+                    0 => self.proc.numbers(self.path("fd")).map(|numbers| numbers.len() as u32),
+                    count => Ok(count as u32),
+                }
+            });
+        self.observe(count, Source::Descriptors)
+    }
+
+    /// A thread's own file would have only that thread's share.
+    fn io(&mut self) -> Observed<ProcessIo> {
+        self.parse_at(format!("{}/io", self.request.pid), Source::Io, |io| {
+            Some(ProcessIo {
+                bytes: IoCounters {
+                    read: field(io, "read_bytes:")?,
+                    written: field(io, "write_bytes:")?,
+                },
+                cancelled: field(io, "cancelled_write_bytes:")?,
+            })
+        })
+    }
+
+    fn namespaces(&mut self) -> Namespaces {
+        let ReadRequest { parts, task_id, is_bodiless, .. } = self.request;
+        let mut namespaces = Namespaces::default();
+        if parts.contains(Parts::MOUNT_NAMESPACE) && !is_bodiless {
+            namespaces.mount =
+                self.observe(mount_namespace(self.proc, task_id), Source::Namespaces);
+        }
+        if parts.contains(Parts::NETWORK_NAMESPACE) && !is_bodiless {
+            namespaces.network =
+                self.observe(network_namespace(self.proc, task_id), Source::Sockets);
+        }
+        namespaces
+    }
+
+    fn link(&mut self, name: &str, source: Source) -> Observed<Option<Vec<u8>>> {
+        match (!self.request.is_bodiless).then(|| self.proc.link(self.path(name))) {
+            // A process gives these up as it exits, some time before it is a zombie.
+            None | Some(Err(Errno::NOENT)) => Observed::known(None),
+            Some(link) => self.observe(link.map(Some), source),
+        }
+    }
+
+    fn parse<T>(
+        &mut self,
+        name: &str,
+        source: Source,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Observed<T> {
+        self.parse_at(self.path(name), source, parse)
+    }
+
+    fn parse_at<T>(
+        &mut self,
+        path: String,
+        source: Source,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Observed<T> {
+        let value = self.proc.text(path).and_then(|text| parse(&text).ok_or(Errno::BADMSG));
+        self.observe(value, source)
+    }
+
+    fn observe<T>(&mut self, read: Result<T, Errno>, source: Source) -> Observed<T> {
+        read.map_or_else(
+            |error| {
+                self.has_missing_file |= is_absent(error);
+                self.gap(source, cause(error))
+            },
+            Observed::known,
+        )
+    }
+
+    fn gap<T>(&mut self, source: Source, cause: Cause) -> Observed<T> {
+        self.has_passing_gap |= matches!(cause, Cause::NoAnswer | Cause::OutOfResources);
+        Observed::missing(source.gap(cause).of(self.request.pid))
+    }
+
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.request.task_id)
+    }
+}
+
+fn masked(exe: &Observed<Option<RawText>>) -> Observed<Option<Text>> {
+    exe.as_ref().map(|exe| exe.as_ref().map(|exe| exe.masked().clone()))
+}

@@ -1,0 +1,324 @@
+//! All processes, kept current by reading again only those that have run.
+//!
+//! A process's CPU clock costs a fraction of its `stat` file, and most processes are asleep.
+
+use std::time::Duration;
+
+use xtop_plugin_samurai::Pid;
+use xtop_plugin_samurai::machine::{Cause, Detail, Gap, Partial, Scope, Source};
+
+use super::census::Census;
+use super::entry::{Entry, Presence};
+use super::lag::Lag;
+use super::namespaces::Member;
+use super::parts::Parts;
+use super::read::{Failure, ReadRequest};
+use crate::linux::access::Access;
+use crate::linux::proc::{field, is_absent};
+use crate::probe::Subject;
+use crate::rates::counters::Counted;
+
+/// Bounds the memory that results take before they are applied.
+const READS_PER_BATCH: usize = 512;
+/// Clocks read in one go share a timestamp.
+const CLOCKS_PER_TIMESTAMP: usize = 64;
+/// Every `stat` is read again within this time, in case a clock has missed something.
+const ROTATION: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub(in crate::linux) struct Table {
+    /// In pid order.
+    entries: Vec<Entry>,
+    census: Census,
+    /// Counts the readings.
+    reading: u32,
+    /// Whether the current reading has checked every clock.
+    is_scanned: bool,
+    lag: Option<Lag>,
+    /// Whether some entry has been found gone, and is still to be dropped.
+    has_gone: bool,
+    rotation: Rotation,
+}
+
+#[derive(Default)]
+struct Rotation {
+    next: usize,
+    advanced_at: Option<Duration>,
+}
+
+impl Table {
+    pub(in crate::linux) fn expire(&mut self) {
+        (self.reading, self.is_scanned) = (self.reading.wrapping_add(1), false);
+    }
+
+    pub(in crate::linux) fn processes(
+        &mut self,
+        access: &mut Access,
+        scope: Scope,
+        details: &[Detail],
+    ) -> Result<Partial<Vec<&Counted>>, Gap> {
+        let wanted = details.iter().fold(Parts::STAT, |parts, &detail| parts | Parts::of(detail));
+        let by_identity = details.contains(&Detail::Name)
+            || wanted.intersects(Parts::PROGRAM | Parts::EXE | Parts::CWD);
+        let entries = match scope {
+            Scope::All => self.read_all(access, wanted, by_identity)?,
+            Scope::Only(pids) => self.read_only(access, pids, wanted),
+        };
+        Ok(entries.map(|entries| entries.into_iter().map(|entry| &entry.counted).collect()))
+    }
+
+    /// The processes that have files, with their mount namespaces.
+    pub(in crate::linux) fn mount_members(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<Member>>, Gap> {
+        self.members(access, Parts::MOUNT_NAMESPACE)
+    }
+
+    /// The same, with their network namespaces.
+    pub(in crate::linux) fn network_members(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<Member>>, Gap> {
+        self.members(access, Parts::NETWORK_NAMESPACE)
+    }
+
+    /// The processes of this name, as last read.
+    pub(in crate::linux) fn named(&self, name: &str) -> Vec<Pid> {
+        let named = self.entries.iter().filter(|entry| *entry.counted.process.name == *name);
+        named.map(Entry::pid).collect()
+    }
+
+    fn members(&mut self, access: &mut Access, part: Parts) -> Result<Partial<Vec<Member>>, Gap> {
+        let entries = self.read_all(access, Parts::STAT | part, false)?;
+        Ok(entries.map(|entries| entries.into_iter().filter_map(Entry::member).collect()))
+    }
+
+    fn read_all(
+        &mut self,
+        access: &mut Access,
+        wanted: Parts,
+        by_identity: bool,
+    ) -> Result<Partial<Vec<&Entry>>, Gap> {
+        let (is_scan, tick) = (!self.is_scanned, access.clocks.latest_tick());
+        if is_scan {
+            // These come first because they are slow: a tick that passes meanwhile leaves no lag.
+            let slow = wanted - Parts::CHANGES_ONLY_WHEN_RUNNING - Parts::STATE;
+            let known = (0..self.entries.len())
+                .filter(|&it| self.entries[it].presence == Presence::Present);
+            if !slow.is_empty() {
+                self.read(access, known.collect::<Vec<_>>(), slow);
+            }
+            self.lag = Lag::since(tick, access);
+            let new_pids = self.census.new_pids(access, self.tasks())?;
+            self.is_scanned = true;
+            self.check_clocks(access);
+            self.rotate(access.clocks.uptime());
+            self.admit(&new_pids);
+        }
+        self.read(access, 0..self.entries.len(), wanted);
+        if let Some(lag) = self.lag.take_if(|_| by_identity)
+            && lag.wait_out(access, self.known_runnable())
+        {
+            self.check_clocks(access);
+            self.read(access, 0..self.entries.len(), wanted);
+        }
+        if is_scan {
+            self.follow_adoptions(access, wanted);
+        }
+
+        let has_hidepid = access.has_hidepid();
+        if has_hidepid {
+            self.entries.retain(|entry| entry.gap().is_none_or(|gap| gap.cause != Cause::Hidden));
+        }
+        let mut listed = listed(self.entries.iter());
+        listed.gaps.extend(has_hidepid.then_some(Source::ProcessList.gap(Cause::Hidepid)));
+        // The server is a process too, so an empty list means that none could be read.
+        match (listed.found.is_empty(), listed.gaps.first()) {
+            (true, gap) => {
+                Err(Source::ProcessList.gap(gap.map_or(Cause::Unreadable, |it| it.cause)))
+            }
+            (false, _) => Ok(listed),
+        }
+    }
+
+    /// Without a scan, nothing tells what has changed, so these are read whole.
+    fn read_only(
+        &mut self,
+        access: &mut Access,
+        pids: &[Pid],
+        wanted: Parts,
+    ) -> Partial<Vec<&Entry>> {
+        let mut pids = pids.to_vec();
+        pids.sort_unstable();
+        pids.dedup();
+        let mut gaps = Vec::new();
+        pids.retain(|&pid| {
+            self.index_of(pid).is_some()
+                || is_process(access, pid).inspect_err(|&gap| gaps.push(gap)).unwrap_or_default()
+        });
+        self.admit(&pids);
+        let indices: Vec<_> = pids.iter().filter_map(|&pid| self.index_of(pid)).collect();
+        if !self.is_scanned {
+            indices.iter().for_each(|&index| self.entries[index].forget_earlier_readings());
+        }
+        self.read(access, indices, wanted);
+
+        let mut listed = listed(pids.iter().filter_map(|&pid| self.entry(pid)));
+        for gap in listed.gaps.iter_mut().filter(|gap| gap.cause == Cause::Hidden) {
+            gap.cause = if access.has_hidepid() { Cause::Hidepid } else { gap.cause };
+        }
+        listed.gaps.extend(gaps);
+        listed
+    }
+
+    fn check_clocks(&mut self, access: &Access) {
+        for entries in self.entries.chunks_mut(CLOCKS_PER_TIMESTAMP) {
+            let now = access.clocks.uptime();
+            entries.iter_mut().for_each(|it| it.check_clock(access.clocks.cpu_time(it.pid()), now));
+        }
+    }
+
+    fn rotate(&mut self, now: Duration) {
+        let Rotation { next, advanced_at } = &mut self.rotation;
+        let share = now.saturating_sub(*advanced_at.get_or_insert(now)).div_duration_f64(ROTATION);
+        let due = (share.min(1.0) * self.entries.len() as f64) as usize;
+        for _ in 0..due {
+            *next = (*next + 1) % self.entries.len();
+            self.entries[*next].invalidate_stat();
+            *advanced_at = Some(now);
+        }
+    }
+
+    /// Adds those of `pids` that are new. They must be in rising order.
+    fn admit(&mut self, pids: &[Pid]) {
+        let known = self.entries.len();
+        let mut next = pids
+            .first()
+            .map_or(known, |&first| self.entries.partition_point(|it| it.pid() < first));
+        for &pid in pids {
+            while next < known && self.entries[next].pid() < pid {
+                next += 1;
+            }
+            if next == known || self.entries[next].pid() != pid {
+                self.entries.push(Entry::new(pid));
+            }
+        }
+        if !self.entries[known.saturating_sub(1)..].is_sorted_by_key(Entry::pid) {
+            self.entries.sort_by_cached_key(Entry::pid);
+        }
+    }
+
+    /// Processes and their threads.
+    fn tasks(&self) -> usize {
+        self.entries.iter().map(Entry::tasks).sum()
+    }
+
+    /// This thread, and one for each other process that is running.
+    fn known_runnable(&self) -> usize {
+        let own_pid = std::process::id();
+        1 + self.entries.iter().filter(|entry| entry.is_running() && entry.pid() != own_pid).count()
+    }
+
+    /// A sleeping process gets a new parent when its own exits.
+    fn follow_adoptions(&mut self, access: &mut Access, wanted: Parts) {
+        let mut last_parent = None;
+        let orphans: Vec<_> = (0..self.entries.len())
+            .filter(|&index| {
+                let child = &self.entries[index].counted.process;
+                let Some(ppid) = child.ppid else { return false };
+                last_parent = last_parent
+                    .filter(|parent: &&Entry| parent.pid() == ppid)
+                    .or_else(|| self.entry(ppid));
+                let parent = last_parent.map(|parent| &parent.counted.process);
+                parent.is_none_or(|parent| parent.is_zombie || parent.started > child.started)
+            })
+            .collect();
+        orphans.iter().for_each(|&index| self.entries[index].invalidate_stat());
+        self.read(access, orphans, wanted);
+    }
+
+    /// Reads what is missing of `wanted`, and then drops the processes that are gone.
+    fn read(
+        &mut self,
+        access: &mut Access,
+        indices: impl IntoIterator<Item = usize>,
+        wanted: Parts,
+    ) {
+        let now = access.clocks.uptime();
+        let request =
+            |index: usize| Some((index, self.entries[index].request(wanted, self.reading, now)?));
+        let requests: Vec<_> = indices.into_iter().filter_map(request).collect();
+        for batch in requests.chunks(READS_PER_BATCH) {
+            let unanswered = self.read_batch(access, batch, Subject::AddressSpace);
+            // Most of a process can be read while its memory is locked.
+            let (stuck, late): (Vec<_>, Vec<_>) =
+                unanswered.into_iter().partition(|(_, cause)| *cause != Cause::TimedOut);
+            let again = stuck.into_iter().map(|((index, request), _)| {
+                (index, ReadRequest { skip_address_space: true, ..request })
+            });
+            let still_stuck = self.read_batch(access, &again.collect::<Vec<_>>(), Subject::Process);
+            for ((index, request), cause) in late.into_iter().chain(still_stuck) {
+                self.entries[index].withhold(request.parts, cause, self.reading);
+            }
+        }
+        if std::mem::take(&mut self.has_gone) {
+            self.entries.retain(|entry| entry.presence != Presence::Gone);
+        }
+    }
+
+    /// Returns the requests that got no answer.
+    fn read_batch(
+        &mut self,
+        access: &mut Access,
+        requests: &[(usize, ReadRequest)],
+        subject: fn(Pid) -> Subject,
+    ) -> Vec<((usize, ReadRequest), Cause)> {
+        let (proc, clocks) = (access.proc.clone(), access.clocks.clone());
+        let inputs = requests.iter().map(|&(_, request)| (subject(request.pid), request));
+        let results = access.prober.read(inputs, move |request| request.read(&proc, &*clocks));
+        let mut unanswered = Vec::new();
+        for (&(index, request), result) in requests.iter().zip(results) {
+            let entry = &mut self.entries[index];
+            match result {
+                Ok(Ok(result)) => entry.update(result, self.reading),
+                Ok(Err(Failure::Gone)) => (entry.presence, self.has_gone) = (Presence::Gone, true),
+                Ok(Err(Failure::Unreadable(cause))) => {
+                    entry.withhold(request.parts, cause, self.reading)
+                }
+                Err(cause) => unanswered.push(((index, request), cause)),
+            }
+        }
+        unanswered
+    }
+
+    fn entry(&self, pid: Pid) -> Option<&Entry> {
+        self.index_of(pid).map(|index| &self.entries[index])
+    }
+
+    fn index_of(&self, pid: Pid) -> Option<usize> {
+        self.entries.binary_search_by_key(&pid, Entry::pid).ok()
+    }
+}
+
+/// The entries that have been read, and the gaps of those whose last read failed.
+fn listed<'a>(entries: impl Iterator<Item = &'a Entry>) -> Partial<Vec<&'a Entry>> {
+    let mut gaps = Vec::new();
+    let present = entries.filter(|entry| {
+        let gap = entry.gap().inspect(|&gap| gaps.push(gap));
+        entry.presence == Presence::Present && gap.is_none_or(|gap| gap.cause != Cause::Hidden)
+    });
+    Partial { found: present.collect(), gaps }
+}
+
+/// A thread has a folder in `/proc` too, though no listing shows it.
+fn is_process(access: &Access, pid: Pid) -> Result<bool, Gap> {
+    if access.clocks.is_process(pid) == Some(true) {
+        return Ok(true);
+    }
+    match access.proc.text(format!("{pid}/status")) {
+        Ok(status) => Ok(field(&status, "Tgid:") == Some(pid)),
+        Err(error) if is_absent(error) => Ok(false),
+        Err(error) => Err(Source::Status.gap(crate::linux::proc::cause(error)).of(pid)),
+    }
+}

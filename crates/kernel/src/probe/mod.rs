@@ -1,0 +1,153 @@
+//! Reads that may never return.
+//!
+//! A dead mount, or a process whose memory is locked, blocks its reader inside the operating
+//! system, beyond any timeout. So such reads run on worker threads, which can be left behind.
+
+mod batch;
+mod deadline;
+mod pool;
+mod subjects;
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use xtop_plugin_samurai::machine::{Budget, Cause};
+
+use batch::Batch;
+use deadline::Deadline;
+use pool::{MAX_SHARING, Pool};
+use subjects::InProgress;
+pub(crate) use subjects::Subject;
+
+/// How often the caller looks at a batch that is not finished.
+const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// Reads that are blocked at this many checks in a row are stuck. That is 0.7 s, or longer if the
+/// server is starved, when whatever it waits for may be starved too.
+const PATIENCE_CHECKS: u32 = 35;
+/// With this many workers left behind on one kind of subject, that kind is no longer read.
+const MAX_STUCK: usize = 32;
+/// A batch starts with a worker for every so many reads.
+const READS_PER_WORKER: usize = 32;
+/// A batch of up to this many reads may be the rows of an answer, and gets the deadline's grace.
+const SMALL_BATCH: usize = 128;
+
+#[derive(Default)]
+pub(crate) struct Prober {
+    deadline: Deadline,
+    pool: Pool,
+    in_progress: InProgress,
+    cores: OnceCell<usize>,
+}
+
+impl Prober {
+    pub(crate) fn begin(&mut self, budget: &Budget) {
+        self.deadline = Deadline::new(budget.clone());
+    }
+
+    /// Reads each input, all of one kind of subject, or says why it got no answer.
+    pub(crate) fn read<I: Send + 'static, O: Send + 'static>(
+        &mut self,
+        inputs: impl IntoIterator<Item = (Subject, I)>,
+        read: impl Fn(I) -> O + Send + Sync + 'static,
+    ) -> Vec<Result<O, Cause>> {
+        let mut inputs = inputs.into_iter().peekable();
+        let Some(&(kind, _)) = inputs.peek() else { return Vec::new() };
+        let left_behind = self.in_progress.of_kind(kind);
+        let spare_workers = MAX_STUCK.saturating_sub(left_behind.len());
+        let unread = if spare_workers == 0 { Cause::OutOfResources } else { Cause::TimedOut };
+
+        let (mut waiting, mut results) = (Vec::new(), Vec::new());
+        for (index, (subject, input)) in inputs.enumerate() {
+            let earlier = left_behind.iter().find(|read| read.subject == subject);
+            results.push(Err(earlier.map_or(unread, |read| read.cause())));
+            waiting.extend(earlier.is_none().then_some((index, subject, input)));
+        }
+        let reads = waiting.len();
+        if reads == 0
+            || spare_workers == 0
+            || reads > SMALL_BATCH && self.deadline.has_passed(false)
+        {
+            return results;
+        }
+        let batch = Arc::new(Batch::new(waiting, results, read));
+        let cause = self.supervise(&batch, kind, reads, spare_workers);
+        batch.take_results(cause)
+    }
+
+    /// Like [`read`](Self::read), for one subject.
+    pub(crate) fn read_one<O: Send + 'static>(
+        &mut self,
+        subject: Subject,
+        read: impl Fn() -> O + Send + Sync + 'static,
+    ) -> Result<O, Cause> {
+        self.read([(subject, ())], move |()| read()).pop().unwrap_or(Err(Cause::TimedOut))
+    }
+
+    /// Keeps workers on the batch until it is done or hopeless. Says why any reads are unfinished.
+    fn supervise<I: Send + 'static, O: Send + 'static>(
+        &mut self,
+        batch: &Arc<Batch<I, O, impl Fn(I) -> O + Send + Sync + 'static>>,
+        kind: Subject,
+        reads: usize,
+        mut spare_workers: usize,
+    ) -> Cause {
+        let workers = self.workers_for(reads).min(spare_workers);
+        spare_workers -= workers;
+        if (0..workers).filter(|_| self.add_worker(batch)).count() == 0 {
+            // A machine that is out of threads needs an answer most, so this takes the risk.
+            batch.work(&self.in_progress);
+        }
+        let (mut unfinished, mut idle_checks) = (reads, 0);
+        loop {
+            let remaining = batch.wait(CHECK_INTERVAL);
+            let progress = std::mem::replace(&mut unfinished, remaining.total()) - unfinished;
+            self.deadline.count_reads(progress);
+            if unfinished == 0 || self.deadline.has_passed(reads <= SMALL_BATCH) {
+                return Cause::TimedOut;
+            }
+            let started = batch.started();
+            let mut ours = self.in_progress.of_kind(kind);
+            ours.retain(|read| started.contains(&read.subject));
+            let running = ours.iter().filter(|read| read.is_running()).count();
+            let is_moving = progress > 0 || running > 0 || remaining.started == 0;
+            idle_checks = if is_moving { 0 } else { idle_checks + 1 };
+
+            let busy_workers = if progress > 0 { remaining.started } else { running };
+            if remaining.waiting > 0 && spare_workers > 0 && busy_workers < self.sharing() {
+                spare_workers -= 1;
+                self.add_worker(batch);
+                idle_checks = 0;
+            } else if idle_checks >= PATIENCE_CHECKS {
+                self.in_progress.mark_stuck(&started);
+                return Cause::NoAnswer;
+            }
+        }
+    }
+
+    fn add_worker<I: Send + 'static, O: Send + 'static>(
+        &self,
+        batch: &Arc<Batch<I, O, impl Fn(I) -> O + Send + Sync + 'static>>,
+    ) -> bool {
+        let (batch, in_progress) = (batch.clone(), self.in_progress.clone());
+        self.pool.run(Box::new(move || {
+            batch.work(&in_progress);
+            Box::new(move || batch.wake_caller())
+        }))
+    }
+
+    fn workers_for(&self, reads: usize) -> usize {
+        match reads / READS_PER_WORKER {
+            0 | 1 => 1,
+            wanted => wanted.min(self.sharing()),
+        }
+    }
+
+    /// How many workers can run at once to any gain.
+    fn sharing(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        MAX_SHARING.min(*self.cores.get_or_init(cores))
+    }
+}

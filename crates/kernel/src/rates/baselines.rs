@@ -1,0 +1,56 @@
+//! The earlier readings that rates start from, and the choice among them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use xtop_plugin_samurai::machine::Window;
+
+use super::meters::AllMeters;
+use super::processes::ProcessBaseline;
+
+pub(super) struct Baseline {
+    /// When its reading ended.
+    pub(super) at: Duration,
+    pub(super) meters: AllMeters,
+    pub(super) processes: ProcessBaseline,
+}
+
+/// Each of these covers the whole machine.
+#[derive(Default)]
+pub(super) struct Baselines {
+    pub(super) last_sample: Option<Arc<Baseline>>,
+    /// This one is old enough even just after a new sample.
+    sample_before: Option<Arc<Baseline>>,
+    /// One that a call took for itself. It is kept apart, so that the history's window stays whole.
+    on_demand: Option<Arc<Baseline>>,
+}
+
+impl Baselines {
+    pub(super) fn add_sample(&mut self, baseline: Baseline) {
+        self.sample_before = self.last_sample.replace(Arc::new(baseline));
+        self.on_demand.take_if(|_| self.sample_before.is_some());
+    }
+
+    pub(super) fn add_on_demand(&mut self, baseline: Arc<Baseline>) {
+        self.on_demand = Some(baseline);
+    }
+
+    /// The latest that is at least `shortest` old or, failing that, the one that will be soonest.
+    pub(super) fn choose(
+        &self,
+        window: Window,
+        now: Duration,
+        shortest: Duration,
+    ) -> Option<&Arc<Baseline>> {
+        let on_demand = self
+            .on_demand
+            .iter()
+            .filter(|_| window != Window::SinceLastSample || self.last_sample.is_none());
+        let all = self.last_sample.iter().chain(&self.sample_before).chain(on_demand);
+        let usable = all.filter(|baseline| match window {
+            Window::AtMost(longest) => now <= baseline.at + longest.max(2 * shortest),
+            Window::SinceLastSample => true,
+        });
+        usable.min_by_key(|it| ((it.at + shortest).saturating_sub(now), now.saturating_sub(it.at)))
+    }
+}

@@ -1,0 +1,194 @@
+//! Windows and rates, computed once for every platform.
+
+mod baselines;
+pub(crate) mod counters;
+mod meters;
+mod processes;
+mod system;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use xtop_plugin_samurai::machine::{
+    Budget, Cpu, Detail, Disk, Gap, Gauges, Interface, Limits, Partial, Pressure, Process, Scope,
+    Window,
+};
+use xtop_plugin_samurai::{Machine, Pid};
+
+use baselines::{Baseline, Baselines};
+use counters::Platform;
+use meters::Meters;
+use processes::{Inheritance, ProcessBaseline};
+use system::Rise;
+use window::Elapsed;
+
+/// The details that need counters.
+const RATES: &[Detail] = &[Detail::Cpu, Detail::Io];
+
+/// A platform, with rates.
+pub(crate) struct Metered<P> {
+    platform: P,
+    baselines: Baselines,
+    window: Window,
+    /// Where this reading's rates start, once it has asked for one that needs the whole machine.
+    start: Option<Arc<Baseline>>,
+    meters: Meters,
+}
+
+impl<P: Platform> Metered<P> {
+    pub(crate) fn new(platform: P) -> Self {
+        let (baselines, start, meters) = Default::default();
+        Self { platform, baselines, window: Window::SinceLastSample, start, meters }
+    }
+
+    /// A baseline that covers `scope` and is old enough. Without one, this takes one and waits.
+    fn start(&mut self, scope: Scope) -> Arc<Baseline> {
+        if let Some(start) = &self.start {
+            return start.clone();
+        }
+        let kept =
+            self.baselines.choose(self.window, self.platform.uptime(), P::MIN_WINDOW).cloned();
+        let is_whole = kept.is_some() || matches!(scope, Scope::All);
+        let start = kept.unwrap_or_else(|| {
+            let baseline = Arc::new(self.baseline(scope, None));
+            if is_whole {
+                self.baselines.add_on_demand(baseline.clone());
+            }
+            baseline
+        });
+        let wait = (start.at + P::MIN_WINDOW).saturating_sub(self.platform.uptime());
+        if !wait.is_zero() {
+            self.platform.sleep(wait);
+            self.platform.expire();
+            // So short a window would mostly measure our own reading, if any of that came first.
+            self.meters = Meters::default();
+            self.meters.all(&mut self.platform);
+        }
+        self.start = is_whole.then(|| start.clone());
+        start
+    }
+
+    /// A process that cannot be read is left out, and so gets a gap in place of its next rate.
+    fn baseline(&mut self, scope: Scope, earlier: Option<&Baseline>) -> Baseline {
+        let began = self.platform.uptime();
+        let processes =
+            self.platform.processes(scope, RATES).map(|it| it.found).unwrap_or_default();
+        let processes = ProcessBaseline::new(&processes, began, earlier.map(|it| &it.processes));
+        let meters = self.meters.all(&mut self.platform);
+        Baseline { at: self.platform.uptime(), meters, processes }
+    }
+}
+
+impl<P: Platform> Machine for Metered<P> {
+    fn begin(&mut self, budget: &Budget, window: Window) {
+        (self.window, self.start, self.meters) = (window, None, Meters::default());
+        self.platform.begin(budget);
+    }
+
+    fn uptime(&self) -> Duration {
+        self.platform.uptime()
+    }
+
+    fn gauges(&mut self) -> &mut dyn Gauges {
+        self.platform.gauges()
+    }
+
+    fn processes(
+        &mut self,
+        scope: Scope,
+        details: &[Detail],
+    ) -> Result<Partial<Vec<Process>>, Gap> {
+        if !RATES.iter().any(|rate| details.contains(rate)) {
+            let read = self.platform.processes(scope, details)?;
+            return Ok(read.map(|all| all.iter().map(|it| it.process.with_only(details)).collect()));
+        }
+        let start = self.start(scope);
+        let Partial { found, gaps } = self.platform.processes(scope, details)?;
+        let inheritance = match scope {
+            Scope::All => start.processes.inheritance(&found),
+            Scope::Only(_) if !found.iter().any(|it| start.processes.has_reaped(it)) => {
+                Inheritance::default()
+            }
+            // Only the whole machine tells whom it has reaped.
+            Scope::Only(pids) => {
+                let rates = Vec::from_iter(RATES.iter().copied().filter(|it| details.contains(it)));
+                let all = self.processes(Scope::All, &rates)?.found;
+                let others =
+                    Vec::from_iter(details.iter().copied().filter(|it| !rates.contains(it)));
+                let mut only = self.processes(Scope::Only(pids), &others)?;
+                only.found.retain_mut(|process| {
+                    let rated = all.binary_search_by_key(&process.key(), Process::key);
+                    rated.map(|index| process.copy_details(&all[index], &rates)).is_ok()
+                });
+                return Ok(only);
+            }
+        };
+        let cores = start.meters.cpu.counters.as_ref().ok().map(|cpu| cpu.cores.len());
+        let rated = found.iter().map(|it| start.processes.rated(it, details, &inheritance, cores));
+        Ok(Partial { found: rated.collect(), gaps })
+    }
+
+    fn cpu_waits(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, f64)>> {
+        if pids.is_empty() {
+            return Partial::default();
+        }
+        let mut gaps = Vec::new();
+        let began = self.platform.uptime();
+        let before = self.platform.cpu_wait_counters(pids).merge_into(&mut gaps);
+        self.platform.sleep(P::MIN_WINDOW);
+        let after = self.platform.cpu_wait_counters(pids).merge_into(&mut gaps);
+        let elapsed = Elapsed::between(began, self.platform.uptime());
+        let waits = after.into_iter().filter_map(|(pid, after)| {
+            let &(_, before) = before.iter().find(|(other, _)| *other == pid)?;
+            Some((pid, elapsed.percent(before, after)))
+        });
+        Partial { found: waits.collect(), gaps }
+    }
+
+    fn cpu(&mut self) -> Result<Cpu, Gap> {
+        let start = self.start(Scope::All);
+        Rise::of_results(&start.meters.cpu, self.meters.cpu(&mut self.platform))?.cpu()
+    }
+
+    fn pressure(&mut self) -> Pressure {
+        let start = self.start(Scope::All);
+        Rise::new(&start.meters.pressure, self.meters.pressure(&mut self.platform)).pressure()
+    }
+
+    fn limits(&mut self) -> Result<Partial<Limits>, Gap> {
+        let start = self.start(Scope::All);
+        let cpu = self.meters.cpu(&mut self.platform).clone();
+        let limits =
+            Rise::of_results(&start.meters.limits, self.meters.limits(&mut self.platform))?;
+        Ok(limits.limits(Rise::of_results(&start.meters.cpu, &cpu)))
+    }
+
+    fn interfaces(&mut self) -> Result<Vec<Interface>, Gap> {
+        let start = self.start(Scope::All);
+        let now = self.meters.interfaces(&mut self.platform);
+        Ok(Rise::of_results(&start.meters.interfaces, now)?.interfaces())
+    }
+
+    fn disks(&mut self) -> Result<Vec<Disk>, Gap> {
+        let start = self.start(Scope::Only(&[]));
+        Ok(Rise::of_results(&start.meters.disks, self.meters.disks(&mut self.platform))?.disks())
+    }
+
+    fn has_sample(&mut self) -> bool {
+        let now = self.platform.uptime();
+        let start = self.baselines.choose(Window::SinceLastSample, now, P::MIN_WINDOW);
+        start.is_some_and(|start| start.at + P::MIN_WINDOW <= now)
+    }
+
+    fn keep_sample(&mut self) {
+        let last = self.baselines.last_sample.clone();
+        // Another sample now would push out the only one that is old enough.
+        if last.as_ref().is_none_or(|last| last.at + P::MIN_WINDOW <= self.platform.uptime()) {
+            let baseline = self.baseline(Scope::All, last.as_deref());
+            self.baselines.add_sample(baseline);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Files that look unused, and are not.
+
+use std::os::unix::net::{UnixDatagram, UnixListener};
+
+use serde_json::json;
+
+use super::namespaces::in_namespaces;
+use crate::support::server::{Server, pids, row};
+use crate::support::stage::{Child, example, output};
+
+#[test]
+#[ignore = "needs root"]
+fn a_unix_socket_is_held_by_its_listener_and_its_clients() {
+    in_namespaces(|| {
+        let (listener, _log) =
+            (UnixListener::bind("/mnt/db").unwrap(), UnixDatagram::bind("/mnt/log").unwrap());
+        let client = |kind, path| {
+            Child::python(&format!(
+                "from socket import *; s = socket(AF_UNIX, {kind}); s.connect('{path}'); print(); input()"
+            ))
+        };
+        let accepted = client("SOCK_STREAM", "/mnt/db");
+        let _connection = listener.accept().unwrap();
+        let (waiting, logger) =
+            (client("SOCK_STREAM", "/mnt/db"), client("SOCK_DGRAM", "/mnt/log"));
+        let mut server = Server::start();
+        let holders = server.holders("/mnt/db");
+        assert_eq!(pids(&holders), [1, accepted.pid(), waiting.pid()]);
+        assert_eq!([&holders[0]["how"], &holders[1]["how"]], ["listening", "connected"]);
+        assert_eq!(pids(&server.holders("/mnt/log")), [1, logger.pid()]);
+        assert_eq!(row(&server.holders("/mnt"), "pid", logger.pid())["path"], "/mnt/log");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_volume_is_held_under_the_path_that_a_container_has_for_it() {
+    in_namespaces(|| {
+        output(
+            "mkdir /mnt/volume /mnt/inside /mnt/private && echo > /mnt/volume/db && echo > /mnt/private/x",
+        );
+        let container = Child::script(&format!(
+            "exec unshare -m sh -c 'mount --bind /mnt/volume /mnt/inside && mount -t tmpfs own /mnt/private \
+             && echo > /mnt/private/x && exec {} open:/mnt/inside/db open:/mnt/private/x'",
+            example("actor").display()
+        ));
+        let on_host = Child::actor(&["open:/mnt/private/x"]);
+        let mut server = Server::start();
+        assert_eq!(
+            row(&server.holders("/mnt/volume"), "pid", container.pid())["path"],
+            "/mnt/inside/db"
+        );
+        for path in ["/mnt/private", "/mnt/private/x"] {
+            assert_eq!(pids(&server.holders(path)), [on_host.pid()], "{path}");
+            let inside = format!("/proc/{}/root{path}", container.pid());
+            assert_eq!(pids(&server.holders(&inside)), [container.pid()], "{inside}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn twenty_processes_with_19900_descriptors_each_are_all_found_in_little_memory() {
+    in_namespaces(|| {
+        output("head -c 4096 /dev/zero > /mnt/a");
+        let hoard = format!(
+            "ulimit -n 20000; exec {} open:/mnt/a copies:19900",
+            example("actor").display()
+        );
+        let hoarders: Vec<_> = (0..20).map(|_| Child::script(&hoard)).collect();
+        let listener =
+            Child::python("import socket; s = socket.create_server(('', 7000)); print(); input()");
+        output("rm /mnt/a");
+        let mut server = Server::start();
+        let (answer, notes) = server.call_with_notes("file_holders", json!({"path": "/mnt/a"}));
+        assert_eq!(
+            (pids(&answer["holders"]), &*notes),
+            (hoarders.iter().map(Child::pid).collect(), "")
+        );
+        assert_eq!(answer["deleted_bytes"], 4096);
+        assert_eq!(pids(&server.call("network_ports", json!({}))), [listener.pid()]);
+        assert!(server.child.peak_kib() < 30_000, "{} KiB", server.child.peak_kib());
+    });
+}

@@ -1,0 +1,10 @@
+//! What needs root: crowds, mounts and other users. Each test reruns itself as pid 1 of new
+//! namespaces, where it can see and touch nothing else.
+
+mod files;
+mod filesystems;
+mod hidden;
+mod namespaces;
+mod ports;
+mod processes;
+mod trouble;

@@ -1,0 +1,146 @@
+//! The rules that look at a process's parent, size and company, and the weighing of weak signs.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::placement::{Scratch, is_adopted};
+use super::profile::Judged;
+use super::programs::{self, listed_without_version};
+use super::sign::Rule::{
+    HighThreadAnomaly, OrphanProcess, RecentSpawnStorm, SuspiciousChildOfBrowser,
+    SuspiciousExePath, SuspiciousFdAnomaly,
+};
+use super::sign::Sign;
+use crate::analysis::Severity::{Critical, Info, Warning};
+use crate::analysis::rank;
+use crate::machine::{Process, Program};
+use crate::patterns::{listed, program_name};
+use crate::reading::Reading;
+use crate::{RawText, Text};
+
+const MANY_THREADS: u32 = 500;
+const MANY_DESCRIPTORS: u32 = 1000;
+const STORM_WINDOW: Duration = Duration::from_secs(120);
+const STORM_SIZE: usize = 20;
+
+/// Every sign against every process, in pid order.
+pub(super) fn signs<'a>(
+    processes: &'a [Process],
+    judged: &[Judged<'a>],
+    reading: &Reading,
+) -> Vec<(&'a Process, Sign)> {
+    let (init, now) = (rank::find(processes, 1), reading.uptime());
+    let is_new = |process: &Process| process.started.is_some_and(|at| now < at + STORM_WINDOW);
+    let browsers: Vec<_> =
+        judged.iter().filter(|it| it.profile.is_browser).map(|it| it.process).collect();
+    let mut storms = HashMap::<&Text, (&Process, usize)>::new();
+    let new: Vec<_> = judged.iter().map(|it| it.process).filter(|it| is_new(it)).collect();
+    for run in new.chunk_by(|a, b| a.name == b.name) {
+        storms.entry(&run[0].name).or_insert((run[0], 0)).1 += run.len();
+    }
+    storms.retain(|_, (_, count)| *count >= STORM_SIZE);
+
+    let mut found = Vec::new();
+    for &Judged { process, ref profile } in judged {
+        profile.gaps.iter().for_each(|&gap| reading.note_gap(gap));
+        let first = found.len();
+        let mut add = |sign: Option<Sign>| found.extend(sign.map(|sign| (process, sign)));
+        add((is_adopted(process, init).noted(reading) == Some(true)).then(|| {
+            OrphanProcess.finds(Info, "was adopted by pid 1, and does not look like a service")
+        }));
+        add(many_threads(process, reading));
+        add(many_descriptors(process, reading));
+        let browser = browsers.binary_search_by_key(&process.ppid, |browser| Some(browser.pid));
+        add(browser.ok().and_then(|index| child_of_browser(process, browsers[index])));
+        if let Some(scratch) = profile.placement.scratch {
+            let in_storm = is_new(process) && storms.contains_key(&process.name);
+            found.push((process, in_scratch_folder(process, scratch, &found[first..], in_storm)));
+        }
+        found.extend(profile.signs.iter().map(|sign| (process, sign.clone())));
+    }
+    found.extend(storms.into_values().map(|(first, count)| {
+        let evidence = format!(
+            "{count} processes of this name started in the last {} s",
+            STORM_WINDOW.as_secs()
+        );
+        (first, RecentSpawnStorm.finds(Info, evidence))
+    }));
+    found
+}
+
+/// The process's profile has noted any gap in its program.
+fn program(process: &Process) -> Option<&Program> {
+    process.program.as_ref().ignoring_gap().map(|program| &**program)
+}
+
+fn exe(process: &Process) -> Option<&RawText> {
+    program(process)?.exe_for_rules().ignoring_gap()?
+}
+
+fn many_threads(process: &Process, reading: &Reading) -> Option<Sign> {
+    let count = process.threads.noted(reading).filter(|&count| count >= MANY_THREADS)?;
+    let usual = [programs::MANY_THREADS, programs::BROWSERS];
+    is_none_of(process, &usual)
+        .then(|| HighThreadAnomaly.finds(Info, format!("has {count} threads")))
+}
+
+fn many_descriptors(process: &Process, reading: &Reading) -> Option<Sign> {
+    let count = process.descriptors.noted(reading).filter(|&count| count >= MANY_DESCRIPTORS)?;
+    let usual = [programs::MANY_DESCRIPTORS, programs::MANY_THREADS, programs::BROWSERS];
+    is_none_of(process, &usual)
+        .then(|| SuspiciousFdAnomaly.finds(Info, format!("has {count} open descriptors")))
+}
+
+fn is_none_of(process: &Process, lists: &[&str]) -> bool {
+    !lists.iter().any(|list| listed(list, program_name(&process.name)))
+}
+
+fn child_of_browser(child: &Process, browser: &Process) -> Option<Sign> {
+    let (exe, browser_exe) = (exe(child)?.for_rules(), exe(browser)?.for_rules());
+    let (file, browser_file) = (program_name(exe), program_name(browser_exe));
+    let home = browser_exe.strip_suffix(browser_file).filter(|home| !home.ends_with("/bin/"));
+    let is_tool = [programs::SHELLS, programs::INTERPRETERS, programs::NETWORK_TOOLS]
+        .iter()
+        .any(|list| listed_without_version(list, file));
+    let is_helper = exe == browser_exe
+        || !is_tool && home.is_some_and(|home| exe.starts_with(home))
+        || !is_none_of(child, &[programs::BROWSER_HELPERS]);
+    // A launcher script is named after the browser too, and its children are the browser's set-up.
+    if is_helper || listed(programs::SHELLS, browser_file) {
+        return None;
+    }
+    // Native messaging hosts are often scripts, but are files: not inline code, not a bare shell.
+    let cmd = program(child)?.cmd.as_ref().ignoring_gap()?.as_ref()?;
+    let runs_inline_code =
+        is_tool && cmd.for_rules().split(' ').nth(1).is_none_or(|flag| listed("-c -e -i -r", flag));
+    let severity =
+        if runs_inline_code || listed(programs::NETWORK_TOOLS, file) { Warning } else { Info };
+    let evidence = format!(
+        "was started by {}, but is none of its helpers: {}",
+        browser.name.brief(),
+        cmd.masked().brief()
+    );
+    Some(SuspiciousChildOfBrowser.finds(severity, evidence))
+}
+
+/// A scratch folder alone is weak. Each further weak sign raises it a level.
+fn in_scratch_folder(
+    process: &Process,
+    scratch: Scratch,
+    others: &[(&Process, Sign)],
+    in_storm: bool,
+) -> Sign {
+    let mut further: Vec<&str> = others.iter().map(|(_, sign)| &*sign.evidence).collect();
+    further.extend(scratch.deleted.then_some("has no file on disk"));
+    further.extend(scratch.hidden.then_some("has a hidden path"));
+    further.extend(in_storm.then_some("is one of many new processes of its name"));
+    let severity = match further.len() {
+        _ if scratch.explained => Info,
+        0 => Info,
+        1 => Warning,
+        _ => Critical,
+    };
+    let exe = exe(process).map(|exe| exe.masked().brief()).unwrap_or_default();
+    let place = format!("runs from a place where anyone can write: {exe}");
+    SuspiciousExePath.finds(severity, further.iter().fold(place, |all, more| all + "; " + more))
+}

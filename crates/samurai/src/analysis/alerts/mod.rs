@@ -1,0 +1,106 @@
+//! The ten alert rules. They are heuristics, judged afresh on every call.
+
+mod circumstances;
+mod commands;
+mod placement;
+mod profile;
+mod programs;
+mod sign;
+
+use std::cmp::Reverse;
+use std::sync::Mutex;
+
+use serde::{Serialize, Serializer};
+
+pub(crate) use placement::is_adopted;
+pub(crate) use profile::Profiles;
+use sign::{Rule, Sign};
+
+use super::Severity;
+use crate::machine::{Detail, Gap, Process};
+use crate::reading::Reading;
+use crate::{Pid, Text, lock};
+
+/// This many identical alerts become one.
+const MIN_FOLD: usize = 5;
+
+#[derive(Serialize)]
+pub(crate) struct Alert {
+    rule: Rule,
+    pub(crate) severity: Severity,
+    pid: Pid,
+    process: Text,
+    message: Message,
+}
+
+struct Message {
+    sign: Sign,
+    /// How many more processes it stands for.
+    others: usize,
+}
+
+pub(crate) struct Verdicts {
+    /// The worst first.
+    pub(crate) alerts: Vec<Alert>,
+    /// How many processes there are, judged or not.
+    pub(crate) processes: usize,
+}
+
+pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Verdicts, Gap> {
+    let mut processes =
+        reading.processes(&[Detail::Program, Detail::Threads, Detail::Descriptors])?;
+    refresh_scratch_executables(&mut processes, reading, profiles)?;
+    let judged = lock(profiles).of(&processes);
+    let mut signs = circumstances::signs(&processes, &judged, reading);
+
+    fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {
+        (Reverse(sign.severity), sign.rule, &process.name, &sign.evidence)
+    }
+    signs.sort_by(|a, b| key(a).cmp(&key(b)));
+    let alike = signs.chunk_by(|a, b| key(a) == key(b));
+    let folded =
+        alike.flat_map(|run| run.chunks(if run.len() >= MIN_FOLD { run.len() } else { 1 }));
+    let alerts = folded.filter_map(<[_]>::split_first).map(|((process, sign), others)| Alert {
+        rule: sign.rule,
+        severity: sign.severity,
+        pid: process.pid,
+        process: process.name.brief(),
+        message: Message { sign: sign.clone(), others: others.len() },
+    });
+    Ok(Verdicts { alerts: alerts.collect(), processes: processes.len() })
+}
+
+/// A deleted executable is evidence only in a scratch folder, so only those are looked at again.
+fn refresh_scratch_executables(
+    processes: &mut [Process],
+    reading: &Reading,
+    profiles: &Mutex<Profiles>,
+) -> Result<(), Gap> {
+    let judged = lock(profiles).of(processes);
+    let in_scratch = judged.iter().filter(|it| it.profile.placement.scratch.is_some());
+    let in_scratch = in_scratch.map(|it| it.process);
+    for process in reading.with_details(in_scratch, &[Detail::Program, Detail::Exe])? {
+        if let Ok(index) = processes.binary_search_by_key(&process.pid, |it| it.pid) {
+            processes[index] = process;
+        }
+    }
+    Ok(())
+}
+
+impl Verdicts {
+    pub(crate) fn count(&self, severity: Severity) -> usize {
+        self.alerts.iter().filter(|alert| alert.severity == severity).count()
+    }
+}
+
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let evidence = &self.sign.evidence;
+        match self.others {
+            0 => serializer.serialize_str(evidence),
+            more => {
+                serializer.collect_str(&format_args!("{evidence} (and {more} more of this name)"))
+            }
+        }
+    }
+}

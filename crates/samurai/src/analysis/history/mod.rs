@@ -1,0 +1,28 @@
+//! The last hour, in bounded memory. Times are the machine's uptime.
+
+mod growth;
+mod oom_kills;
+mod report;
+mod sample;
+mod slot;
+mod timeline;
+
+use std::sync::Mutex;
+
+pub(crate) use oom_kills::{OomCounts, OomKills};
+pub(crate) use report::Report;
+use sample::Sample;
+pub(crate) use timeline::History;
+
+use crate::reading::Reading;
+use crate::{Error, lock};
+
+/// Adds the time since the last sample.
+pub(crate) fn record(reading: &Reading, history: &Mutex<History>) -> Result<(), Error> {
+    let sample = Sample::take(reading)?;
+    // A reading that was broken off lacks processes, which would look as if they had exited.
+    reading.stop_if_cancelled()?;
+    reading.ask(|machine| machine.keep_sample());
+    lock(history).add(&sample);
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! Finding processes by a client's regex.
+
+use std::time::Duration;
+
+use regex::{Regex, RegexBuilder};
+use regex_syntax::ast::{self, Ast, RepetitionKind, RepetitionRange};
+use serde::Deserialize;
+
+use crate::machine::{Cause, Detail, Gap, Observed, Process, Source, State};
+use crate::reading::Reading;
+use crate::{Error, Text};
+
+/// Matching is linear in the text, but a large regex on long command lines is slow all the same.
+const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
+const MAX_REGEX_BYTES: usize = 1 << 20;
+/// One match cannot be interrupted, and takes time in proportion to this.
+const MAX_EXPANDED_LENGTH: u64 = 1000;
+/// The clock is looked at after this much text.
+const BYTES_BETWEEN_CHECKS: usize = 8 << 10;
+
+/// A part of a process that a search can look at.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Field {
+    /// The process's name, or its executable's.
+    Name,
+    /// The command line, as masked.
+    Cmd,
+    /// The user's name or number.
+    User,
+    /// The scheduling state, by its name or by the letter that `ps` shows.
+    State,
+    Exe,
+    Cwd,
+}
+
+pub(crate) struct Search<'a> {
+    regex: Regex,
+    fields: &'a [Field],
+}
+
+impl<'a> Search<'a> {
+    /// `argument` is the pattern's name, for an error.
+    pub(crate) fn new(argument: &str, pattern: &str, fields: &'a [Field]) -> Result<Self, Error> {
+        let invalid =
+            |cause: &str| Error::Failed(format!("{argument} is not a valid regex: {cause}"));
+        let syntax = ast::parse::Parser::new().parse(pattern);
+        let syntax = syntax.map_err(|error| invalid(&error.kind().to_string()))?;
+        if expanded_length(&syntax) > MAX_EXPANDED_LENGTH {
+            return Err(Error::Failed(format!(
+                "{argument} would be slow to match: with its repeats written out, it is longer \
+                 than {MAX_EXPANDED_LENGTH} characters; use * or + in place of a large count"
+            )));
+        }
+        let regex = RegexBuilder::new(pattern)
+            .case_insensitive(true)
+            .size_limit(MAX_REGEX_BYTES)
+            .build()
+            .map_err(|error| {
+                let error = error.to_string();
+                invalid(error.lines().last().unwrap_or_default().trim_start_matches("error: "))
+            })?;
+        Ok(Self { regex, fields })
+    }
+
+    /// The processes that match, with `details`. Those that could not be looked into are noted.
+    pub(crate) fn run(&self, reading: &Reading, details: &[Detail]) -> Result<Vec<Process>, Error> {
+        let searched = self.fields.iter().map(|field| match field {
+            Field::Name | Field::Cmd | Field::User => Detail::Program,
+            Field::State => Detail::State,
+            Field::Exe => Detail::Exe,
+            Field::Cwd => Detail::Cwd,
+        });
+        let mut processes = reading.processes(&Vec::from_iter(searched.chain(details.to_vec())))?;
+        let mut matcher = Matcher {
+            regex: &self.regex,
+            reading,
+            own_pid: reading.own_pid(),
+            deadline: reading.uptime() + MAX_MATCHING_TIME,
+            bytes_unchecked: 0,
+            is_too_slow: false,
+        };
+        let mut gaps = Vec::new();
+        processes.retain(|process| {
+            let gaps_before = gaps.len();
+            let is_match = self.fields.iter().any(|&field| {
+                matcher.matches(process, field).unwrap_or_else(|gap| {
+                    gaps.push(gap);
+                    false
+                })
+            });
+            if is_match {
+                gaps.truncate(gaps_before);
+            }
+            is_match
+        });
+        if matcher.is_too_slow {
+            let advice = "the regex takes over a second to match; use a simpler one";
+            return Err(Error::Failed(advice.into()));
+        }
+        gaps.into_iter().for_each(|gap| reading.note_gap(gap));
+        Ok(processes)
+    }
+}
+
+struct Matcher<'a, 'm> {
+    regex: &'a Regex,
+    reading: &'a Reading<'m>,
+    own_pid: crate::Pid,
+    deadline: Duration,
+    bytes_unchecked: usize,
+    is_too_slow: bool,
+}
+
+impl Matcher<'_, '_> {
+    fn matches(&mut self, process: &Process, field: Field) -> Result<bool, Gap> {
+        let program = || process.program.as_ref().required();
+        Ok(match field {
+            Field::Name => {
+                self.finds_in(&process.name) || {
+                    let file_name = program()?.file_name().required()?;
+                    file_name.is_some_and(|name| name != &*process.name && self.finds_in(name))
+                }
+            }
+            // The command line of `xtop call` holds the pattern itself.
+            Field::Cmd if process.pid == self.own_pid => false,
+            Field::Cmd => match program()?.masked_cmd().required()? {
+                Some(cmd) if self.finds_in(cmd) => true,
+                Some(cmd) if cmd.is_cut() => {
+                    return Err(Source::CommandLine.gap(Cause::Cut).of(process.pid));
+                }
+                _ => false,
+            },
+            Field::User => {
+                let owner = process.owner().required()?;
+                self.finds_in(&self.reading.owner_name(owner))
+                    || owner.uid().is_some_and(|uid| self.finds_in(&uid.to_string()))
+            }
+            Field::State => self.finds_state(process.state.required()?),
+            Field::Exe => self.finds_in_path(process.exe.as_ref())?,
+            Field::Cwd => self.finds_in_path(process.cwd.as_ref())?,
+        })
+    }
+
+    /// A lone letter means what it does to `ps`, and not every name that contains it.
+    fn finds_state(&mut self, state: State) -> bool {
+        let letter = state.letter().map(String::from).unwrap_or_default();
+        self.finds_in(&letter) || self.regex.as_str().len() > 1 && self.finds_in(state.into())
+    }
+
+    fn finds_in_path(&mut self, path: Observed<&Option<Text>>) -> Result<bool, Gap> {
+        Ok(path.required()?.as_ref().is_some_and(|path| self.finds_in(path)))
+    }
+
+    fn finds_in(&mut self, text: &str) -> bool {
+        if self.bytes_unchecked >= BYTES_BETWEEN_CHECKS {
+            self.bytes_unchecked = 0;
+            self.is_too_slow |= self.reading.uptime() > self.deadline;
+        }
+        self.bytes_unchecked += text.len();
+        !self.is_too_slow && self.regex.is_match(text)
+    }
+}
+
+/// How many characters and classes a regex has once its counted repeats are written out.
+/// The parser limits the nesting, and so the depth of this recursion.
+fn expanded_length(syntax: &Ast) -> u64 {
+    let sum = |parts: &[Ast]| parts.iter().map(expanded_length).fold(0, u64::saturating_add);
+    match syntax {
+        Ast::Repetition(repetition) => {
+            let times = match repetition.op.kind {
+                RepetitionKind::Range(
+                    RepetitionRange::Exactly(times)
+                    | RepetitionRange::AtLeast(times)
+                    | RepetitionRange::Bounded(_, times),
+                ) => times.max(1),
+                _ => 1,
+            };
+            expanded_length(&repetition.ast).saturating_mul(times.into())
+        }
+        Ast::Group(group) => expanded_length(&group.ast),
+        Ast::Alternation(alternation) => sum(&alternation.asts),
+        Ast::Concat(concatenation) => sum(&concatenation.asts),
+        _ => 1,
+    }
+}

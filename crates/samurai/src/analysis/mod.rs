@@ -1,0 +1,14 @@
+//! What the readings mean: rankings, findings, alerts and history.
+
+pub(crate) mod alerts;
+pub(crate) mod findings;
+pub(crate) mod forest;
+pub(crate) mod groups;
+pub(crate) mod guards;
+pub(crate) mod history;
+pub(crate) mod matching;
+pub(crate) mod rank;
+mod severity;
+pub(crate) mod usage;
+
+pub(crate) use severity::{Severity, Thresholds};

@@ -1,0 +1,59 @@
+//! Putting processes in order of weight.
+
+use serde::Deserialize;
+
+use crate::Pid;
+use crate::machine::{CpuUse, Detail, Observed, Process};
+
+/// What makes a process heavy.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Metric {
+    /// With that of its short-lived children, which nobody else can answer for.
+    Cpu,
+    /// Resident memory.
+    Memory,
+    /// Bytes read from and written to storage.
+    Io,
+}
+
+impl Metric {
+    pub(crate) fn detail(self) -> Detail {
+        match self {
+            Self::Cpu => Detail::Cpu,
+            Self::Memory => Detail::Memory,
+            Self::Io => Detail::Io,
+        }
+    }
+
+    pub(crate) fn weight(self, process: &Process) -> Observed<f64> {
+        match self {
+            Self::Cpu => process.cpu.map(CpuUse::total),
+            Self::Memory => process.memory.map(|bytes| bytes as f64),
+            Self::Io => process.io.map(|io| io.total() as f64),
+        }
+    }
+}
+
+/// The first `count` by falling weight. Unknown weights come last, and ties go in pid order.
+pub(crate) fn heaviest<'a>(
+    processes: impl IntoIterator<Item = &'a Process>,
+    count: usize,
+    weight: impl Fn(&Process) -> Option<f64>,
+) -> Vec<&'a Process> {
+    let weighed = |process: &'a Process| (weight(process).unwrap_or(-1.0), process.pid, process);
+    let mut ranked: Vec<_> = processes.into_iter().map(weighed).collect();
+    let order = |a: &(f64, Pid, _), b: &(f64, Pid, _)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+    if count < ranked.len() {
+        ranked.select_nth_unstable_by(count, order);
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable_by(order);
+    ranked.into_iter().map(|(.., process)| process).collect()
+}
+
+/// `processes` must be in pid order.
+pub(crate) fn find(processes: &[Process], pid: Pid) -> Option<&Process> {
+    processes.get(processes.binary_search_by_key(&pid, |process| process.pid).ok()?)
+}

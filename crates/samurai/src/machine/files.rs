@@ -1,0 +1,72 @@
+//! Files that processes keep in use.
+
+use serde::Serialize;
+
+use crate::{Pid, Text};
+
+/// The files that match a query.
+#[derive(Clone, Debug, Default)]
+pub struct OpenFiles {
+    /// The path that was looked for, with links resolved.
+    pub path: Option<Text>,
+    /// The space that the deleted ones take, each counted once.
+    pub deleted_bytes: u64,
+    /// The processes that use them, in pid order.
+    pub holders: Vec<FileHolder>,
+}
+
+/// One process's use of the matching files.
+#[derive(Clone, Debug)]
+pub struct FileHolder {
+    /// The process.
+    pub pid: Pid,
+    /// How many of the files it uses.
+    pub count: usize,
+    /// The first [`OpenFiles::USES_PER_HOLDER`] of them, by [`Holding::rank`].
+    pub uses: Vec<FileUse>,
+}
+
+impl OpenFiles {
+    /// A process can have millions of files open, and no answer shows more than these.
+    pub const USES_PER_HOLDER: usize = 25;
+}
+
+/// The use of one file.
+#[derive(Clone, Debug)]
+pub struct FileUse {
+    /// How it is kept in use.
+    pub holding: Holding,
+    /// Its path, or its last one, as the process sees it.
+    pub path: Text,
+    /// Whether it has no name left.
+    pub deleted: bool,
+    /// The space that it takes, if it is a regular file that we may look at.
+    pub bytes: Option<u64>,
+}
+
+/// A way to keep a file in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holding {
+    /// It is a Unix socket, and the process takes connections or messages on it.
+    Listening,
+    /// It is a Unix socket, and the process has a connection through it.
+    Connected,
+    /// Through a descriptor.
+    Open,
+    /// As the working directory.
+    Cwd,
+    /// As the root directory.
+    Root,
+    /// As the program being run.
+    Executable,
+    /// Mapped into memory.
+    Mapped,
+}
+
+impl Holding {
+    /// Sorts the uses that matter most first: large files before small, and libraries last.
+    pub fn rank(self, bytes: Option<u64>) -> impl Ord + Copy + use<> {
+        (self == Self::Mapped, std::cmp::Reverse(bytes), self)
+    }
+}

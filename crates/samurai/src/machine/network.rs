@@ -1,0 +1,103 @@
+//! Network interfaces and sockets.
+
+use std::net::SocketAddr;
+
+use serde::Serialize;
+
+use crate::{Pid, Text};
+
+/// A network interface. One that is newer than the window has no rates.
+#[derive(Clone, Debug, Serialize)]
+pub struct Interface {
+    /// Its name.
+    pub name: Text,
+    /// Recent traffic in.
+    pub rx_bytes_per_sec: Option<u64>,
+    /// Recent traffic out.
+    pub tx_bytes_per_sec: Option<u64>,
+}
+
+/// Which sockets to find.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SocketQuery {
+    /// Those that hold a port without being connected.
+    Listeners,
+    /// Those that have this port at either end.
+    Port(u16),
+}
+
+impl SocketQuery {
+    /// Whether a socket with these ends is asked for.
+    pub fn includes(self, local: SocketAddr, remote: Option<SocketAddr>) -> bool {
+        match self {
+            Self::Listeners => remote.is_none(),
+            Self::Port(port) => local.port() == port || remote.is_some_and(|it| it.port() == port),
+        }
+    }
+}
+
+/// A TCP or UDP socket.
+#[derive(Clone, Debug)]
+pub struct Socket {
+    /// Which of the two.
+    pub protocol: Protocol,
+    /// This machine's end.
+    pub local: SocketAddr,
+    /// The other end, unless it is only listening or bound.
+    pub remote: Option<SocketAddr>,
+    /// What it is doing.
+    pub state: SocketState,
+    /// Who holds it.
+    pub owner: SocketOwner,
+    /// Its network namespace, if that is not the server's.
+    pub namespace: Option<NetworkNamespace>,
+}
+
+/// A network namespace, such as a container's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NetworkNamespace {
+    /// The lowest pid in it, by which `nsenter -t` would enter it.
+    pub first_pid: Pid,
+}
+
+/// A transport protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Protocol {
+    Tcp,
+    Udp,
+}
+
+/// A socket's state. A UDP socket is `Listen` or `Established`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[expect(missing_docs, reason = "the names are those of RFC 9293")]
+pub enum SocketState {
+    Listen,
+    /// It holds its port, but neither listens nor connects.
+    Bound,
+    Established,
+    SynSent,
+    SynRecv,
+    CloseWait,
+    FinWait1,
+    FinWait2,
+    Closing,
+    LastAck,
+    TimeWait,
+    Close,
+}
+
+/// Who holds a socket.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SocketOwner {
+    /// These processes, in pid order.
+    Processes(Vec<Pid>),
+    /// None of the processes that could be looked into. The gaps say which could not.
+    NotFound {
+        /// The user who opened the socket.
+        uid: u32,
+    },
+    /// Only the kernel: the connection is closing, or not yet accepted.
+    Nobody,
+}

@@ -1,0 +1,72 @@
+//! Who keeps a file in use.
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Argument, Kind, Spec};
+use super::rows::{OrUnknown, in_turns, user};
+use crate::analysis::rank;
+use crate::machine::{Detail, Holding, OpenFiles};
+use crate::reading::Reading;
+use crate::state::State;
+use crate::{Error, Pid, Text, actions};
+
+pub(super) const SPEC: Spec = Spec::new(actions::FILE_HOLDERS, "File holders")
+    .described(
+        "Who has a file, socket, or anything under a folder, open, mapped or as working directory? \
+         Without path: deleted files that still take space.",
+    )
+    .taking(&[Argument::optional("path", Kind::Path, "Absolute path")])
+    .thorough();
+
+const MAX_ROWS: usize = OpenFiles::USES_PER_HOLDER;
+
+#[derive(Deserialize)]
+pub(super) struct Args {
+    path: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Holders {
+    path: Option<Text>,
+    processes: usize,
+    /// What closing the deleted files would free.
+    deleted_bytes: u64,
+    holders: Vec<Holder>,
+}
+
+#[derive(Serialize)]
+struct Holder {
+    pid: Pid,
+    name: Text,
+    user: OrUnknown,
+    how: Holding,
+    deleted: bool,
+    size_bytes: Option<u64>,
+    path: Text,
+}
+
+pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, Error> {
+    let OpenFiles { path, deleted_bytes, holders } = reading.open_files(args.path.as_deref())?;
+    let uses = holders.iter().flat_map(|holder| holder.uses.iter().map(|it| (holder.pid, it)));
+    let mut uses: Vec<_> = uses.collect();
+    uses.sort_by_key(|(pid, it)| (it.holding.rank(it.bytes), *pid));
+    // For a path the question is who holds it. For deleted files it is what takes the most space.
+    let shown = in_turns(uses, |(pid, _)| path.is_some().then_some(*pid), MAX_ROWS);
+    reading.note_cut(shown.len(), holders.iter().map(|it| it.count).sum(), "uses of files");
+
+    let processes =
+        reading.processes_among(shown.iter().map(|(pid, _)| *pid), &[Detail::Program])?;
+    let rows = shown.into_iter().filter_map(|(pid, file)| {
+        let process = rank::find(&processes, pid)?;
+        Some(Holder {
+            pid,
+            name: process.name.brief(),
+            user: user(process, reading),
+            how: file.holding,
+            deleted: file.deleted,
+            size_bytes: file.bytes,
+            path: file.path.cut(300),
+        })
+    });
+    Ok(Holders { holders: rows.collect(), path, processes: holders.len(), deleted_bytes })
+}

@@ -1,0 +1,214 @@
+//! Sockets and who holds them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, SocketAddr};
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Argument, Kind, Spec};
+use super::rows::{OrUnknown, cmd, in_turns, user};
+use crate::analysis::rank;
+use crate::machine::{
+    Detail, NetworkNamespace, Process, Protocol, Socket, SocketOwner, SocketQuery, SocketState,
+};
+use crate::reading::Reading;
+use crate::state::State;
+use crate::{Error, Pid, Text, actions};
+
+pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_PORTS, "Network ports")
+    .described(
+        "What holds a port? Listening TCP and UDP sockets, with address and owning process, in \
+         containers too.",
+    )
+    .taking(&[Argument::optional("port", Kind::PORT, "Only this port, with its connections")])
+    .thorough();
+
+const MAX_LISTENERS: usize = 100;
+const MAX_WITH_CONNECTIONS: usize = 40;
+const MAX_OTHER_PIDS: usize = 5;
+const CMD_BYTES: usize = 200;
+
+#[derive(Deserialize)]
+pub(super) struct Args {
+    port: Option<u16>,
+}
+
+/// Like sockets of one program. The addresses are those of the first.
+#[derive(Serialize)]
+pub(super) struct Port {
+    protocol: Protocol,
+    address: IpAddr,
+    port: u16,
+    state: SocketState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote: Option<SocketAddr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    side: Option<Side>,
+    #[serde(skip_serializing_if = "is_one")]
+    count: usize,
+    #[serde(flatten)]
+    owner: Owner,
+    /// A process in the socket's network namespace, if that is not the server's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    network_namespace_of_pid: Option<Pid>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Server,
+    Client,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Owner {
+    Process {
+        pid: Pid,
+        name: Text,
+        user: OrUnknown,
+        /// How many processes hold these sockets.
+        #[serde(skip_serializing_if = "is_one")]
+        processes: usize,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        other_pids: Vec<Pid>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cmd: Option<OrUnknown>,
+    },
+    Other {
+        owner: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        user: Option<Text>,
+    },
+}
+
+/// What the sockets of one row share. Rows are listed in this order.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'a> {
+    /// `None` for a socket that is not connected.
+    side: Option<Side>,
+    namespace: Option<NetworkNamespace>,
+    /// The port and address of a socket that is not connected.
+    bound_to: Option<(u16, IpAddr)>,
+    protocol: Protocol,
+    holder: Holder<'a>,
+    state: SocketState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Holder<'a> {
+    Program(&'a Text),
+    Unseen { uid: u32 },
+    Exited,
+    Nobody,
+}
+
+pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>, Error> {
+    let sockets = reading.sockets(args.port.map_or(SocketQuery::Listeners, SocketQuery::Port))?;
+    let holders = sockets.iter().flat_map(|socket| holding(socket).iter().copied());
+    let processes = reading.processes_among(holders, &[Detail::Program])?;
+
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for socket in &sockets {
+        let is_client = Some(socket.local.port()) != args.port;
+        let likeness = Likeness {
+            side: socket.remote.map(|_| if is_client { Side::Client } else { Side::Server }),
+            namespace: socket.namespace,
+            bound_to: socket.remote.is_none().then_some((socket.local.port(), socket.local.ip())),
+            protocol: socket.protocol,
+            holder: Holder::of(socket, &processes),
+            state: socket.state,
+        };
+        alike.entry(likeness).or_default().push(socket);
+    }
+    let limit = args.port.map_or(MAX_LISTENERS, |_| MAX_WITH_CONNECTIONS);
+    reading.note_cut(limit, alike.len(), "rows of sockets");
+    let mut shown = in_turns(alike, |(likeness, _)| (likeness.side, likeness.holder), limit);
+    shown.sort_by(|a, b| a.0.cmp(&b.0));
+    let rows = shown.iter().filter_map(|(likeness, sockets)| {
+        let with_cmd = args.port.is_some() && likeness.side.is_none();
+        Port::new(
+            likeness,
+            sockets,
+            Owner::new(likeness.holder, sockets, &processes, with_cmd, reading),
+        )
+    });
+    Ok(rows.collect())
+}
+
+fn holding(socket: &Socket) -> &[Pid] {
+    match &socket.owner {
+        SocketOwner::Processes(pids) => pids,
+        SocketOwner::NotFound { .. } | SocketOwner::Nobody => &[],
+    }
+}
+
+fn is_one(count: &usize) -> bool {
+    *count == 1
+}
+
+impl Port {
+    fn new(likeness: &Likeness, sockets: &[&Socket], owner: Owner) -> Option<Self> {
+        let first = sockets.iter().min_by_key(|socket| holding(socket).first())?;
+        Some(Self {
+            protocol: first.protocol,
+            address: first.local.ip(),
+            port: first.local.port(),
+            state: first.state,
+            remote: first.remote,
+            side: likeness.side,
+            count: sockets.len(),
+            owner,
+            network_namespace_of_pid: first.namespace.map(|namespace| namespace.first_pid),
+        })
+    }
+}
+
+impl<'a> Holder<'a> {
+    fn of(socket: &Socket, processes: &'a [Process]) -> Self {
+        match &socket.owner {
+            SocketOwner::Processes(pids) => {
+                let first = pids.iter().find_map(|&pid| rank::find(processes, pid));
+                first.map_or(Self::Exited, |process| Self::Program(&process.name))
+            }
+            &SocketOwner::NotFound { uid } => Self::Unseen { uid },
+            SocketOwner::Nobody => Self::Nobody,
+        }
+    }
+}
+
+impl Owner {
+    fn new(
+        holder: Holder,
+        sockets: &[&Socket],
+        processes: &[Process],
+        with_cmd: bool,
+        reading: &Reading,
+    ) -> Self {
+        let pids: BTreeSet<_> = sockets.iter().flat_map(|socket| holding(socket)).collect();
+        let mut holders: Vec<_> =
+            pids.iter().filter_map(|&&pid| rank::find(processes, pid)).collect();
+        holders.sort_by_key(|process| Holder::Program(&process.name) != holder);
+        match (holder, holders.split_first()) {
+            (Holder::Unseen { uid }, _) => {
+                Self::Other { owner: "hidden", user: Some(reading.user_name(uid).brief()) }
+            }
+            (Holder::Nobody, _) => Self::Other { owner: "none", user: None },
+            (_, None) => Self::Other { owner: "exited", user: None },
+            (_, Some((first, others))) => {
+                if others.len() > MAX_OTHER_PIDS {
+                    reading
+                        .note("A row's other_pids is cut to five; processes has the full count.");
+                }
+                Self::Process {
+                    pid: first.pid,
+                    name: first.name.brief(),
+                    user: user(first, reading),
+                    processes: holders.len(),
+                    other_pids: others.iter().take(MAX_OTHER_PIDS).map(|it| it.pid).collect(),
+                    cmd: with_cmd.then(|| cmd(first, CMD_BYTES, reading)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Processes that match a regex.
+
+use serde::Deserialize;
+use strum::VariantNames;
+
+use super::frame::{Argument, Kind, Spec};
+use super::rows::ProcessRow;
+use crate::analysis::matching::{Field, Search};
+use crate::analysis::rank::Metric;
+use crate::machine::Detail;
+use crate::reading::Reading;
+use crate::state::State;
+use crate::{Error, actions};
+
+pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_SEARCH, "Search processes")
+    .described(
+        "Find processes by regex, busiest first, at most 100. For a script or an argument, search \
+         cmd. Ignores case. Secrets read ***.",
+    )
+    .taking(&[
+        Argument::required("pattern", Kind::Regex, "Regex"),
+        Argument::optional("fields", Kind::SomeOf(Field::VARIANTS), "Where to look")
+            .or_default("name"),
+    ]);
+
+const MAX_MATCHES: usize = 100;
+
+#[derive(Deserialize)]
+pub(super) struct Args {
+    pattern: String,
+    fields: Vec<Field>,
+}
+
+pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<ProcessRow>, Error> {
+    let found =
+        Search::new("pattern", &args.pattern, &args.fields)?.run(reading, &[Detail::Cpu])?;
+    if found.is_empty() && args.fields == [Field::Name] {
+        reading.note("Only names were searched. For a script or an argument, set fields to cmd.");
+    }
+    if found.len() > MAX_MATCHES {
+        reading.note(format!("{} processes match; the list has only the busiest.", found.len()));
+    }
+    Ok(ProcessRow::of_heaviest(&found, Metric::Cpu, MAX_MATCHES, reading)?)
+}

@@ -1,0 +1,134 @@
+//! What is wrong with the machine: findings, worst first, each with the processes to blame.
+
+use serde::Serialize;
+
+use super::frame::{NoArgs, Spec};
+use super::rows::{CpuColumns, GroupKey, GroupRow, OrUnknown, cmd};
+use crate::analysis::Severity;
+use crate::analysis::findings::{self, Blame, Finding, Findings, Scene};
+use crate::analysis::groups::heaviest_groups;
+use crate::analysis::rank::Metric;
+use crate::machine::{Detail, Gap, IoRate};
+use crate::reading::Reading;
+use crate::state::State;
+use crate::units::{counted, listing, percent, tenths};
+use crate::{Error, Pid, Text, actions};
+
+pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose slowness").described(
+    "Why is the machine slow? Start here. Checks CPU, memory, swap, I/O, stalls, full disks, \
+     container limits, OOM kills and zombies. Gives findings, worst first, with evidence and the \
+     processes to blame.",
+);
+
+const MAX_FINDINGS: usize = 8;
+const CMD_BYTES: usize = 100;
+
+#[derive(Serialize)]
+pub(super) struct Diagnosis {
+    verdict: String,
+    cpu_pct: Option<f64>,
+    mem_pct: Option<f64>,
+    findings: Vec<FindingRow>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_checked: Vec<&'static str>,
+    /// Given when no finding blames anyone: one thread can be slow on an idle machine.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    busiest: Vec<Blamed>,
+}
+
+#[derive(Serialize)]
+struct FindingRow {
+    severity: Severity,
+    kind: &'static str,
+    evidence: String,
+    blame: Vec<Blamed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blame_group: Option<GroupRow>,
+}
+
+#[derive(Serialize)]
+struct Blamed {
+    pid: Pid,
+    name: Text,
+    ppid: Option<Pid>,
+    #[serde(flatten)]
+    cpu: CpuColumns,
+    mem_bytes: Option<u64>,
+    #[serde(flatten)]
+    io: Option<IoRate>,
+    cmd: OrUnknown,
+}
+
+pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnosis, Error> {
+    let scene = Scene::new(reading, state.thresholds(), &state.history);
+    let mut findings = findings::check_all(&scene);
+    let verdict = verdict(&findings);
+    reading.keep_first(&mut findings.found, MAX_FINDINGS, "findings");
+    let busiest = match findings.found.iter().all(|(_, finding)| finding.blame.is_empty()) {
+        true => Blame::heaviest(scene.suspects(), Metric::Cpu, reading),
+        false => Blame::default(),
+    };
+    let rows = findings.found.iter().map(|(kind, finding)| FindingRow::new(kind, finding, reading));
+    Ok(Diagnosis {
+        verdict,
+        cpu_pct: reading.cpu().noted(reading).map(|cpu| tenths(cpu.used)),
+        mem_pct: reading.memory().noted(reading).map(|memory| percent(memory.used, memory.total)),
+        findings: rows.collect::<Result<_, _>>()?,
+        not_checked: findings.not_checked,
+        busiest: blamed(&busiest, reading)?,
+    })
+}
+
+fn verdict(Findings { found, not_checked }: &Findings) -> String {
+    let mut problems = found.iter().filter(|(_, finding)| finding.severity > Severity::Info);
+    let Some((_, Finding { headline, blame, .. })) = problems.next() else {
+        return match &not_checked[..] {
+            [] => "nothing wrong".into(),
+            kinds => format!("No problem found, but could not check {}.", listing(kinds, "or")),
+        };
+    };
+    let culprit = match (&blame.crowd, blame.processes.first()) {
+        (Some(crowd), _) => {
+            format!(", because of {} processes named {}", crowd.members.len(), crowd.name.cut(64))
+        }
+        (None, Some(first)) => format!(", because of {} (pid {})", first.name.cut(64), first.pid),
+        (None, None) => String::new(),
+    };
+    match problems.count() {
+        0 => format!("{headline}{culprit}."),
+        more => format!("{headline}{culprit}; and {}.", counted(more, "more problem")),
+    }
+}
+
+impl FindingRow {
+    fn new(kind: &'static str, finding: &Finding, reading: &Reading) -> Result<Self, Gap> {
+        Ok(Self {
+            severity: finding.severity,
+            kind,
+            evidence: finding.evidence(),
+            blame: blamed(&finding.blame, reading)?,
+            blame_group: blamed_group(&finding.blame, reading)?,
+        })
+    }
+}
+
+fn blamed(blame: &Blame, reading: &Reading) -> Result<Vec<Blamed>, Gap> {
+    let processes = reading.with_details(&blame.processes, &[Detail::Memory])?;
+    let rows = processes.iter().map(|process| Blamed {
+        pid: process.pid,
+        name: process.name.brief(),
+        ppid: process.ppid,
+        cpu: CpuColumns::new(process, reading),
+        mem_bytes: process.memory.noted(reading),
+        io: process.io.noted(reading).filter(|io| io.total() > 0),
+        cmd: cmd(process, CMD_BYTES, reading),
+    });
+    Ok(rows.collect())
+}
+
+fn blamed_group(blame: &Blame, reading: &Reading) -> Result<Option<GroupRow>, Gap> {
+    let Some(crowd) = &blame.crowd else { return Ok(None) };
+    let key = GroupKey::Name(OrUnknown::cut(Some(&crowd.name), 200));
+    let group = heaviest_groups(&crowd.members, |_| (), crowd.metric, 1, reading)?.pop();
+    group.map(|group| GroupRow::new(key, &group, reading)).transpose()
+}

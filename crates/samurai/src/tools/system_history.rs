@@ -1,0 +1,33 @@
+//! The recent past.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::frame::{Argument, Kind, Spec};
+use crate::analysis::history::{self, Report};
+use crate::machine::Window;
+use crate::reading::Reading;
+use crate::state::State;
+use crate::{Error, actions, lock};
+
+pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_HISTORY, "Recent history")
+    .described(
+        "What spiked earlier? A timeline of CPU, memory and I/O since this server started, with \
+         the peaks, who caused them (even if exited) and the largest memory growth.",
+    )
+    .taking(&[Argument::optional("seconds", Kind::Integer { min: 1, max: 3600 }, "How far back")
+        .or_default("300")])
+    .with_window(Window::SinceLastSample);
+
+#[derive(Deserialize)]
+pub(super) struct Args {
+    seconds: u64,
+}
+
+pub(super) fn run(args: Args, reading: &Reading, state: &State) -> Result<Report, Error> {
+    history::record(reading, &state.history)?;
+    let report = lock(&state.history).report(Duration::from_secs(args.seconds));
+    report.notes.iter().for_each(|note| reading.note(note));
+    Ok(report)
+}
