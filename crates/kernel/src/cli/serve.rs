@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use xtop_extension_api::ExtensionContext;
-use xtop_extension_mcp::{McpExtension, Progress, RunningCall, Server};
+use xtop_extension_mcp::{MAX_LIST_BYTES, McpExtension, Progress, RunningCall, Server};
 use xtop_headless::{Kernel, SamplerSwitch};
 use xtop_plugin_samurai::machine::Caller;
 
@@ -33,6 +33,10 @@ impl Caller for McpClient {
 
     fn report(&self, done: u64, total: Option<u64>, message: &str) {
         self.0.report(Progress { done, total, message });
+    }
+
+    fn max_list_bytes(&self) -> usize {
+        MAX_LIST_BYTES
     }
 }
 

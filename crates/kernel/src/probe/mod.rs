@@ -30,7 +30,7 @@ const PATIENCE_CHECKS: u32 = 35;
 /// With this many workers left behind on one kind of subject, that kind is no longer read.
 const MAX_STUCK: usize = 32;
 /// A batch starts with a worker for every so many reads.
-const READS_PER_WORKER: usize = 32;
+const READS_PER_WORKER: usize = 128;
 /// A batch of up to this many reads may be the rows of an answer, and gets the deadline's grace.
 const SMALL_BATCH: usize = 128;
 

@@ -127,8 +127,7 @@ impl<P: Platform> Machine for Metered<P> {
             }
         };
         let cores = start.meters.cpu.counters.as_ref().ok().map(|cpu| cpu.cores.len());
-        let rated = found.iter().map(|it| start.processes.rated(it, details, &inheritance, cores));
-        Ok(Partial { found: rated.collect(), gaps })
+        Ok(Partial { found: start.processes.rated(&found, details, &inheritance, cores), gaps })
     }
 
     fn cpu_waits(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, f64)>> {

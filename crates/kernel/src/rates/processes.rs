@@ -4,7 +4,7 @@
 //! Only the part since the baseline belongs in a rate, so the rest is taken off again.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
@@ -43,7 +43,7 @@ struct Mark {
 #[derive(Default)]
 pub(super) struct Inheritance {
     /// The counters that it changes.
-    heirs: HashMap<Pid, ProcessCounters>,
+    heirs: BTreeMap<Pid, ProcessCounters>,
     unclaimed: Vec<Mark>,
 }
 
@@ -67,8 +67,8 @@ impl ProcessBaseline {
 
     /// Whether a process has reaped children since, so that its rates depend on the others.
     pub(super) fn has_reaped(&self, now: &Counted) -> bool {
-        self.start_of(now)
-            .is_some_and(|start| start.children_cpu_ns != now.counters.children_cpu_ns)
+        let start = self.find(now.process.key()).map(|mark| mark.counters.children_cpu_ns);
+        start.is_some_and(|start| start != now.counters.children_cpu_ns)
     }
 
     /// `processes` must be all that there are now, in pid order.
@@ -97,19 +97,58 @@ impl ProcessBaseline {
         inheritance
     }
 
-    /// The process with `details`, the rates among them filled in.
+    /// `processes`, which are in pid order, with `details` and the rates among them filled in.
     pub(super) fn rated(
         &self,
-        now: &Counted,
+        processes: &[&Counted],
         details: &[Detail],
         inheritance: &Inheritance,
         cores: Option<usize>,
+    ) -> Vec<Process> {
+        let mut ahead = &self.marks[..];
+        let rated = processes.iter().map(|now| {
+            let key = now.process.key();
+            // In a whole list, the next mark is nearly always the right one.
+            if ahead.first().is_some_and(|mark| mark.key != key) {
+                ahead = &ahead[ahead.partition_point(|mark| mark.key < key)..];
+            }
+            let mark =
+                ahead.first().filter(|mark| mark.key == key).inspect(|_| ahead = &ahead[1..]);
+            let before = inheritance.heirs.get(&key.0).or(mark.map(|mark| &mark.counters));
+            now.rated(before.copied().or_else(|| self.at_birth(now)), details, cores)
+        });
+        rated.collect()
+    }
+
+    /// A process that is younger than the window is measured over its own life.
+    fn at_birth(&self, now: &Counted) -> Option<ProcessCounters> {
+        let at = now.process.started.filter(|&at| at + START_SLACK >= self.began)?;
+        let (cpu_ns, io) = (Observed::known(0), Observed::known(ProcessIo::default()));
+        Some(ProcessCounters { at, cpu_ns, children_cpu_ns: 0, io })
+    }
+
+    fn find(&self, key: ProcessKey) -> Option<&Mark> {
+        self.marks.get(self.marks.binary_search_by_key(&key, |mark| mark.key).ok()?)
+    }
+
+    fn parent_of(&self, pid: Pid, child: &Mark) -> Option<Pid> {
+        if pid == child.key.0 {
+            return child.ppid;
+        }
+        self.marks[self.marks.binary_search_by_key(&pid, |mark| mark.key.0).ok()?].ppid
+    }
+}
+
+impl Counted {
+    fn rated(
+        &self,
+        before: Option<ProcessCounters>,
+        details: &[Detail],
+        cores: Option<usize>,
     ) -> Process {
-        let Counted { process, counters: after } = now;
+        let Self { process, counters: after } = self;
         let mut rated = process.with_only(details);
-        let inherited =
-            (!inheritance.heirs.is_empty()).then(|| inheritance.heirs.get(&process.pid));
-        let Some(before) = inherited.flatten().copied().or_else(|| self.start_of(now)) else {
+        let Some(before) = before else {
             // It was there at the baseline, but was not read in time.
             let rates = details.iter().filter(|it| matches!(it, Detail::Cpu | Detail::Io));
             rates.for_each(|&detail| rated.withhold(detail, Cause::TimedOut));
@@ -136,27 +175,6 @@ impl ProcessBaseline {
             };
         }
         rated
-    }
-
-    /// A process that is younger than the window is measured over its own life.
-    fn start_of(&self, now: &Counted) -> Option<ProcessCounters> {
-        let at_birth = || {
-            let at = now.process.started.filter(|&at| at + START_SLACK >= self.began)?;
-            let (cpu_ns, io) = (Observed::known(0), Observed::known(ProcessIo::default()));
-            Some(ProcessCounters { at, cpu_ns, children_cpu_ns: 0, io })
-        };
-        self.find(now.process.key()).map(|mark| mark.counters).or_else(at_birth)
-    }
-
-    fn find(&self, key: ProcessKey) -> Option<&Mark> {
-        self.marks.get(self.marks.binary_search_by_key(&key, |mark| mark.key).ok()?)
-    }
-
-    fn parent_of(&self, pid: Pid, child: &Mark) -> Option<Pid> {
-        if pid == child.key.0 {
-            return child.ppid;
-        }
-        self.marks[self.marks.binary_search_by_key(&pid, |mark| mark.key.0).ok()?].ppid
     }
 }
 

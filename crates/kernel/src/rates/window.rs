@@ -16,7 +16,7 @@ impl Elapsed {
 
     /// A counter that has stepped back has been reset, which is no activity.
     pub(super) fn per_second(self, before: u64, after: u64) -> f64 {
-        after.saturating_sub(before) as f64 / self.0.as_secs_f64()
+        if after <= before { 0.0 } else { (after - before) as f64 / self.0.as_secs_f64() }
     }
 
     /// For a counter of nanoseconds: the percentage of the window that it has risen by.

@@ -25,9 +25,10 @@ fn reclaimable_slab_is_not_use() {
     let group = Group::new("slab", &[("memory.max", "48M")]);
     // Each lookup of a missing file leaves a negative entry in the kernel's cache.
     let _looker = group.run(
-        "exec python3 -uc \"import os; [os.path.exists(f'/var/{n:0200}') for n in range(110000)]; print(); input()\"",
+        "exec python3 -uc \"import os; any(os.path.exists(f'/var/{n:0200}') for n in range(150000)); print(); input()\"",
     );
-    assert!(group.get("memory.current").trim().parse::<u64>().unwrap() > 43 << 20);
+    let charged: u64 = group.get("memory.current").trim().parse().unwrap();
+    assert!(charged > 44 << 20, "{charged}");
     let diagnosis = group.server().diagnose();
     assert!(!kinds(&diagnosis).contains(&"cgroup_memory"), "{diagnosis}");
 }

@@ -9,6 +9,10 @@ pub trait Caller: Send + Sync {
     fn is_cancelled(&self) -> bool;
     /// Hears how much of the work is done. Send it at most ten reports a second.
     fn report(&self, done: u64, total: Option<u64>, message: &str);
+    /// The most bytes of a list that it will show. Rows beyond that need not be read.
+    fn max_list_bytes(&self) -> usize {
+        usize::MAX
+    }
 }
 
 /// A caller that never cancels and hears no progress.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 use super::frame::{Argument, Kind, Spec};
-use super::rows::ProcessRow;
+use super::rows::{ProcessList, ProcessRow};
 use crate::analysis::matching::{Field, Search};
 use crate::analysis::rank::Metric;
 use crate::machine::Detail;
@@ -31,7 +31,7 @@ pub(super) struct Args {
     fields: Vec<Field>,
 }
 
-pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<ProcessRow>, Error> {
+pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<ProcessList, Error> {
     let found =
         Search::new("pattern", &args.pattern, &args.fields)?.run(reading, &[Detail::Cpu])?;
     if found.is_empty() && args.fields == [Field::Name] {
@@ -40,5 +40,5 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Proces
     if found.len() > MAX_MATCHES {
         reading.note(format!("{} processes match; the list has only the busiest.", found.len()));
     }
-    Ok(ProcessRow::of_heaviest(&found, Metric::Cpu, MAX_MATCHES, reading)?)
+    ProcessRow::of_heaviest(&found, Metric::Cpu, MAX_MATCHES, reading)
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::frame::{Argument, Kind, Spec};
-use super::rows::{GroupKey, GroupRow, OrUnknown, ProcessRow, user};
+use super::rows::{GroupKey, GroupRow, OrUnknown, ProcessList, ProcessRow, user};
 use crate::analysis::groups::heaviest_groups;
 use crate::analysis::matching::{Field, Search};
 use crate::analysis::rank::Metric;
@@ -55,7 +55,7 @@ enum GroupBy {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Top {
-    Processes(Vec<ProcessRow>),
+    Processes(ProcessList),
     Groups(Vec<GroupRow>),
 }
 

@@ -8,7 +8,7 @@ use super::frame::{Argument, Kind, Spec};
 use crate::analysis::forest::{Forest, Node};
 use crate::analysis::groups::total;
 use crate::analysis::rank::{self, Metric};
-use crate::machine::Detail;
+use crate::machine::{Detail, Gap, Observed, Process};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::tenths;
@@ -74,7 +74,11 @@ struct Branch {
 }
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Tree, Error> {
-    let processes = reading.processes(&[Detail::Cpu, Detail::Name])?;
+    let mut processes = match args.pid {
+        None => reading.processes(&[Detail::Cpu, Detail::Name, Detail::Memory])?,
+        Some(_) => reading.processes(&[Detail::Cpu, Detail::Name])?,
+    };
+    args.pid.iter().try_for_each(|&pid| add_memory_of_family(&mut processes, pid, reading))?;
     let forest = Forest::new(&processes);
     let roots = match args.pid.map(|pid| forest.node(pid).ok_or(pid)) {
         None => forest.roots(),
@@ -91,7 +95,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Tree, Erro
         .collect();
     reading.keep_first(&mut ancestors, MAX_ANCESTORS, "ancestors");
 
-    let totals = subtree_totals(&forest, &roots, reading)?;
+    let totals = subtree_totals(&forest, &roots, reading);
     let whole = Totals::sum(&roots, &totals);
     if whole.processes > 1 {
         reading.note(
@@ -110,26 +114,33 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Tree, Erro
     Ok(Tree { ancestors, tree: branches.iter().filter_map(|branch| layout.row(branch)).collect() })
 }
 
+/// Memory is slow to read for a whole machine, and one branch needs only its own.
+fn add_memory_of_family(processes: &mut [Process], pid: Pid, reading: &Reading) -> Result<(), Gap> {
+    let forest = Forest::new(processes);
+    let family = forest.descendants(forest.node(pid).into_iter().collect());
+    let read =
+        reading.processes_among(family.iter().map(|&it| processes[it].pid), &[Detail::Memory])?;
+    for node in family {
+        // One that has exited since holds none.
+        let memory = rank::find(&read, processes[node].pid).map(|process| process.memory);
+        processes[node].memory = memory.unwrap_or(Observed::known(0));
+    }
+    Ok(())
+}
+
 /// By node. Those that are not below `roots` stay empty.
-fn subtree_totals(
-    forest: &Forest,
-    roots: &[Node],
-    reading: &Reading,
-) -> Result<Vec<Totals>, Error> {
-    let family = forest.descendants(roots.to_vec());
-    let pids = family.iter().map(|&node| forest.process(node).pid);
-    let with_memory = reading.processes_among(pids, &[Detail::Memory])?;
+fn subtree_totals(forest: &Forest, roots: &[Node], reading: &Reading) -> Vec<Totals> {
     let mut totals = vec![Totals::default(); forest.len()];
-    for &node in family.iter().rev() {
+    for &node in forest.descendants(roots.to_vec()).iter().rev() {
         let process = forest.process(node);
         let own = Totals {
             processes: 1,
             cpu: total([Metric::Cpu.weight(process)], reading),
-            memory: total(rank::find(&with_memory, process.pid).map(|it| it.memory), reading),
+            memory: total([process.memory], reading),
         };
         totals[node] = own.plus(Totals::sum(forest.children(node), &totals));
     }
-    Ok(totals)
+    totals
 }
 
 /// Chooses the rows.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -11,12 +11,13 @@ use xtop_plugin_samurai::machine::{
     Cause, Filesystem, Gap, Observed, Partial, Source, Writability,
 };
 
+use super::ext4::{self, Errors};
 use super::namespaces::foreign_mounts;
 use super::proxy::Proxies;
 use super::sizes::Statfs;
 use crate::linux::access::Access;
 use crate::linux::mounts::Mount;
-use crate::linux::proc::{cause, column, is_absent};
+use crate::linux::proc::{cause, is_absent};
 use crate::linux::process::{Member, Table};
 use crate::probe::Subject;
 
@@ -133,7 +134,7 @@ impl Candidate {
                 Statfs::of(point)
             },
             disk: self.disk(),
-            writability: self.writability(self.has_had_errors()),
+            writability: self.writability(ext4::errors(&self.mount)),
         }
     }
 
@@ -150,29 +151,18 @@ impl Candidate {
             .map(|it| it.st_rdev)
     }
 
-    /// Only ext4 tells, and it matters only once the filesystem is read-only.
-    fn has_had_errors(&self) -> Option<bool> {
-        let (major, minor) =
-            (rustix::fs::major(self.mount.device), rustix::fs::minor(self.mount.device));
-        let disk = self
-            .mount
-            .has_option("ro")
-            .then(|| std::fs::read_link(format!("/sys/dev/block/{major}:{minor}")))?;
-        let file = PathBuf::from("/sys/fs/ext4").join(disk.ok()?.file_name()?).join("errors_count");
-        column::<u64>(&std::fs::read_to_string(file).ok()?, 0).map(|errors| errors > 0)
-    }
-
     /// A remount marks both the filesystem and one of its mounts. The kernel's own stop marks no mount.
-    fn writability(&self, has_had_errors: Option<bool>) -> Writability {
+    fn writability(&self, errors: Option<Errors>) -> Writability {
         let mount = &self.mount;
         let has_gone_read_only = GO_READ_ONLY.contains(&&*mount.kind)
             && !self.has_read_only_mount
-            && has_had_errors != Some(false);
+            && errors != Some(Errors::None);
         match (mount.has_option("ro"), mount.is_read_only) {
             _ if mount.has_option("emergency_ro") || mount.has_option("shutdown") => {
                 Writability::Failed
             }
             (true, _) if has_gone_read_only => Writability::Failed,
+            (false, _) if errors == Some(Errors::StoppedWrites) => Writability::Failed,
             (true, _) => Writability::ReadOnly,
             (false, true) => Writability::MountedReadOnly,
             (false, false) => Writability::Writable,
@@ -229,19 +219,21 @@ mod tests {
     #[test]
     fn only_the_kernels_own_stop_counts_as_a_failure() {
         use Writability::{Failed, MountedReadOnly, ReadOnly, Writable};
-        for (mounts, has_had_errors, expected) in [
+        for (mounts, errors, expected) in [
             ("rw - ext4 d rw,errors=remount-ro", None, Writable),
             ("rw - ext4 d rw,errors=remount-ro,emergency_ro", None, Failed),
-            ("rw - ext4 d ro,errors=remount-ro", Some(true), Failed),
+            ("rw - ext4 d ro,errors=remount-ro", Some(Errors::Some), Failed),
+            ("rw - ext4 d rw", Some(Errors::StoppedWrites), Failed),
+            ("rw - ext4 d rw", Some(Errors::Some), Writable),
             ("rw - btrfs d ro", None, Failed),
-            ("rw - ext4 d ro", Some(false), ReadOnly),
+            ("rw - ext4 d ro", Some(Errors::None), ReadOnly),
             ("rw - btrfs d ro\n2 0 8:1 / /b ro - btrfs d ro", None, ReadOnly),
-            ("ro - ext4 d ro", Some(true), ReadOnly),
+            ("ro - ext4 d ro", Some(Errors::Some), ReadOnly),
             ("rw - squashfs d ro", None, ReadOnly),
             ("ro - ext4 d rw", None, MountedReadOnly),
         ] {
             let candidate = &candidates(&format!("1 0 8:1 / /a {mounts}"))[0];
-            assert_eq!(candidate.writability(has_had_errors), expected, "{mounts}");
+            assert_eq!(candidate.writability(errors), expected, "{mounts}");
         }
     }
 }

@@ -13,6 +13,7 @@ mod stat;
 mod table;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod waits;
 
 pub(super) use descriptors::{Descriptor, each_descriptor, scan};

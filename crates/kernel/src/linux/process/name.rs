@@ -3,6 +3,8 @@
 use xtop_plugin_samurai::RawText;
 use xtop_plugin_samurai::machine::DELETED;
 
+use super::texts::Texts;
+
 /// `stat` cuts names here.
 const SHORT_NAME_BYTES: usize = 15;
 
@@ -18,6 +20,7 @@ pub(super) fn command(cmdline: &[u8]) -> Option<RawText> {
 
 /// Completes a name that the kernel has cut, from the executable or else the script being run.
 pub(super) fn whole_name(
+    texts: &Texts,
     short_name: &str,
     exe: Option<&[u8]>,
     cmdline: &[u8],
@@ -29,12 +32,12 @@ pub(super) fn whole_name(
     let paths = exe.into_iter().chain(arguments(cmdline).take(3));
     let whole = (paths.filter_map(|path| path.rsplit(|&byte| byte == b'/').next()))
         .find(|name| may_be_cut(short_name) && !start.is_empty() && name.starts_with(start));
-    let name = RawText::new(whole.unwrap_or(short_name.as_bytes()));
+    let name = texts.get(whole.unwrap_or(short_name.as_bytes()));
     // A name cut from a rewritten title can end inside a secret, and only the title shows that.
     match cmd.map(RawText::masked) {
         Some(title)
             if cmdline.starts_with(short_name.as_bytes())
-                && !title.starts_with(&**RawText::new(short_name).masked()) =>
+                && !title.starts_with(&**texts.get(short_name.as_bytes()).masked()) =>
         {
             name.shown_as(title.brief())
         }

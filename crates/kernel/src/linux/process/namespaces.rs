@@ -51,7 +51,8 @@ pub(in crate::linux) fn representatives(
     namespace: fn(&Namespaces) -> Observed<NamespaceId>,
     gaps: &mut Vec<Gap>,
 ) -> Vec<Member> {
-    let own = members.iter().find(|member| member.pid == std::process::id());
+    let own_pid = std::process::id();
+    let own = members.iter().find(|member| member.pid == own_pid);
     let own = own.and_then(|own| namespace(&own.namespaces).required().ok());
     let mut seen: HashSet<_> = own.into_iter().collect();
     let is_first = |member: &&Member| match namespace(&member.namespaces).required() {

@@ -12,6 +12,7 @@ use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
 use super::stat::Stat;
+use super::texts::Texts;
 use crate::linux::cgroup::Membership;
 use crate::linux::clocks::Clocks;
 use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
@@ -55,6 +56,7 @@ pub(super) struct ReadResult {
 
 struct Reader<'a> {
     proc: &'a Proc,
+    texts: &'a Texts,
     request: ReadRequest,
     has_passing_gap: bool,
     /// Whether a file was missing, which most often means that the process has just exited.
@@ -62,7 +64,12 @@ struct Reader<'a> {
 }
 
 impl ReadRequest {
-    pub(super) fn read(mut self, proc: &Proc, clocks: &dyn Clocks) -> Result<ReadResult, Failure> {
+    pub(super) fn read(
+        mut self,
+        proc: &Proc,
+        clocks: &dyn Clocks,
+        texts: &Texts,
+    ) -> Result<ReadResult, Failure> {
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
@@ -79,12 +86,12 @@ impl ReadRequest {
         }
 
         let mut reader =
-            Reader { proc, request: self, has_passing_gap: false, has_missing_file: false };
+            Reader { proc, texts, request: self, has_passing_gap: false, has_missing_file: false };
         let result = reader.read(stat, clock, at);
         let has_exited = reader.has_missing_file && self.stat(proc, clocks)?.state == State::Zombie;
         if has_exited && !self.is_bodiless {
             // It has exited in mid-read, so what it lacks now is no gap.
-            return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks);
+            return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks, texts);
         }
         Ok(result)
     }
@@ -114,17 +121,18 @@ impl Reader<'_> {
                 process.program = Observed::known(Arc::new(program));
                 parts |= Parts::EXE;
             } else if parts.contains(Parts::STAT) {
-                process.name = Text::new(&stat.short_name);
+                process.name = self.texts.get(stat.short_name.as_bytes()).masked().clone();
             }
-            if parts.contains(Parts::STATE) {
+            if parts.contains(Parts::STATE) || !stat.may_hide_a_running_thread() {
                 process.state = Observed::known(self.state(stat));
+                parts |= Parts::STATE;
             }
         }
         let exe = (parts & (Parts::EXE | Parts::PROGRAM) == Parts::EXE)
-            .then(|| self.link("exe", Source::Executable).map(|exe| exe.map(RawText::new)));
+            .then(|| self.link("exe", Source::Executable));
         exe.iter().for_each(|exe| process.exe = masked(exe));
         if parts.contains(Parts::CWD) {
-            process.cwd = self.link("cwd", Source::WorkingDirectory).map(|cwd| cwd.map(Text::new));
+            process.cwd = masked(&self.link("cwd", Source::WorkingDirectory));
         }
         if parts.intersects(Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN) {
             process.memory = self.parse("statm", Source::Memory, |statm| {
@@ -151,7 +159,7 @@ impl Reader<'_> {
     }
 
     fn program(&mut self, stat: &Stat) -> Program {
-        let exe = self.link("exe", Source::Executable);
+        let exe = self.link_bytes("exe", Source::Executable);
         let cmdline = match self.request {
             ReadRequest { is_bodiless: true, .. } => Observed::known(Vec::new()),
             ReadRequest { skip_address_space: true, .. } => {
@@ -165,6 +173,7 @@ impl Reader<'_> {
         let cmd = cmdline.as_ref().map(|cmdline| name::command(cmdline));
         // Without these the name stays as the kernel has it, and the program keeps their gaps.
         let name = name::whole_name(
+            self.texts,
             &stat.short_name,
             exe.as_ref().ignoring_gap().and_then(Option::as_deref),
             cmdline.as_ref().ignoring_gap().map_or(&[], Vec::as_slice),
@@ -174,13 +183,15 @@ impl Reader<'_> {
             let mut uids = words_after(status, "Uid:").map(|uid| uid.parse().ok());
             Some(Owner::Uid { real: uids.next()??, effective: uids.next()?? })
         });
-        Program { name, cmd, last_exe: exe.map(|exe| exe.map(RawText::new)), owner }
+        Program { name, cmd, last_exe: exe.map(|exe| exe.map(|exe| self.texts.get(&exe))), owner }
     }
 
-    /// `stat` tells only of the main thread, which in many programs just waits for the others.
     fn state(&self, stat: &Stat) -> State {
-        if stat.state != State::Sleep || stat.threads == 1 || !self.request.is_active {
+        if !stat.may_hide_a_running_thread() || !self.request.is_active {
             return stat.state;
+        }
+        if self.request.pid == std::process::id() {
+            return State::Run;
         }
         let mut state = State::Sleep;
         for thread in Stat::of_threads(self.proc, self.request.pid) {
@@ -247,7 +258,11 @@ impl Reader<'_> {
         namespaces
     }
 
-    fn link(&mut self, name: &str, source: Source) -> Observed<Option<Vec<u8>>> {
+    fn link(&mut self, name: &str, source: Source) -> Observed<Option<RawText>> {
+        self.link_bytes(name, source).map(|link| link.map(|link| self.texts.get(&link)))
+    }
+
+    fn link_bytes(&mut self, name: &str, source: Source) -> Observed<Option<Vec<u8>>> {
         match (!self.request.is_bodiless).then(|| self.proc.link(self.path(name))) {
             // A process gives these up as it exits, some time before it is a zombie.
             None | Some(Err(Errno::NOENT)) => Observed::known(None),
@@ -294,6 +309,6 @@ impl Reader<'_> {
     }
 }
 
-fn masked(exe: &Observed<Option<RawText>>) -> Observed<Option<Text>> {
-    exe.as_ref().map(|exe| exe.as_ref().map(|exe| exe.masked().clone()))
+fn masked(path: &Observed<Option<RawText>>) -> Observed<Option<Text>> {
+    path.as_ref().map(|path| path.as_ref().map(|path| path.masked().clone()))
 }

@@ -78,6 +78,11 @@ impl Stat {
         })
     }
 
+    /// `state` tells only of the main thread, which in many programs just waits for the others.
+    pub(super) fn may_hide_a_running_thread(&self) -> bool {
+        self.state == State::Sleep && self.threads > 1
+    }
+
     /// Sets the plain fields, other than the name.
     pub(super) fn describe(&self, process: &mut Process) {
         process.started = Some(self.started);

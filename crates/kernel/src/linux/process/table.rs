@@ -2,6 +2,7 @@
 //!
 //! A process's CPU clock costs a fraction of its `stat` file, and most processes are asleep.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::Pid;
@@ -13,6 +14,7 @@ use super::lag::Lag;
 use super::namespaces::Member;
 use super::parts::Parts;
 use super::read::{Failure, ReadRequest};
+use super::texts::Texts;
 use crate::linux::access::Access;
 use crate::linux::proc::{field, is_absent};
 use crate::probe::Subject;
@@ -30,6 +32,7 @@ pub(in crate::linux) struct Table {
     /// In pid order.
     entries: Vec<Entry>,
     census: Census,
+    texts: Arc<Texts>,
     /// Counts the readings.
     reading: u32,
     /// Whether the current reading has checked every clock.
@@ -274,9 +277,11 @@ impl Table {
         requests: &[(usize, ReadRequest)],
         subject: fn(Pid) -> Subject,
     ) -> Vec<((usize, ReadRequest), Cause)> {
-        let (proc, clocks) = (access.proc.clone(), access.clocks.clone());
+        let (proc, clocks, texts) =
+            (access.proc.clone(), access.clocks.clone(), self.texts.clone());
         let inputs = requests.iter().map(|&(_, request)| (subject(request.pid), request));
-        let results = access.prober.read(inputs, move |request| request.read(&proc, &*clocks));
+        let results =
+            access.prober.read(inputs, move |request| request.read(&proc, &*clocks, &texts));
         let mut unanswered = Vec::new();
         for (&(index, request), result) in requests.iter().zip(results) {
             let entry = &mut self.entries[index];
@@ -303,12 +308,13 @@ impl Table {
 
 /// The entries that have been read, and the gaps of those whose last read failed.
 fn listed<'a>(entries: impl Iterator<Item = &'a Entry>) -> Partial<Vec<&'a Entry>> {
-    let mut gaps = Vec::new();
+    let (mut gaps, mut found) = (Vec::new(), Vec::with_capacity(entries.size_hint().0));
     let present = entries.filter(|entry| {
         let gap = entry.gap().inspect(|&gap| gaps.push(gap));
         entry.presence == Presence::Present && gap.is_none_or(|gap| gap.cause != Cause::Hidden)
     });
-    Partial { found: present.collect(), gaps }
+    found.extend(present);
+    Partial { found, gaps }
 }
 
 /// A thread has a folder in `/proc` too, though no listing shows it.

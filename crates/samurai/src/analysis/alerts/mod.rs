@@ -47,10 +47,17 @@ pub(crate) struct Verdicts {
 }
 
 pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Verdicts, Gap> {
-    let mut processes =
-        reading.processes(&[Detail::Program, Detail::Threads, Detail::Descriptors])?;
-    refresh_scratch_executables(&mut processes, reading, profiles)?;
-    let judged = lock(profiles).of(&processes);
+    let processes = reading.processes(&[Detail::Program, Detail::Threads, Detail::Descriptors])?;
+    let mut judged = lock(profiles).of(&processes);
+    // A deleted executable is evidence only in a scratch folder, so only those are looked at again.
+    let in_scratch = judged.iter().filter(|it| it.profile.placement.scratch.is_some());
+    let again =
+        reading.with_details(in_scratch.map(|it| it.process), &[Detail::Program, Detail::Exe])?;
+    for process in &again {
+        if let Ok(index) = judged.binary_search_by_key(&process.pid, |it| it.process.pid) {
+            judged[index].update(process);
+        }
+    }
     let mut signs = circumstances::signs(&processes, &judged, reading);
 
     fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {
@@ -68,23 +75,6 @@ pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Ver
         message: Message { sign: sign.clone(), others: others.len() },
     });
     Ok(Verdicts { alerts: alerts.collect(), processes: processes.len() })
-}
-
-/// A deleted executable is evidence only in a scratch folder, so only those are looked at again.
-fn refresh_scratch_executables(
-    processes: &mut [Process],
-    reading: &Reading,
-    profiles: &Mutex<Profiles>,
-) -> Result<(), Gap> {
-    let judged = lock(profiles).of(processes);
-    let in_scratch = judged.iter().filter(|it| it.profile.placement.scratch.is_some());
-    let in_scratch = in_scratch.map(|it| it.process);
-    for process in reading.with_details(in_scratch, &[Detail::Program, Detail::Exe])? {
-        if let Ok(index) = processes.binary_search_by_key(&process.pid, |it| it.pid) {
-            processes[index] = process;
-        }
-    }
-    Ok(())
 }
 
 impl Verdicts {

@@ -54,10 +54,7 @@ impl Profiles {
         let judged = running.map(|process| {
             let program = match process.program.as_ref().required() {
                 Ok(program) => program,
-                Err(gap) => {
-                    let profile = Profile { gaps: [gap].into(), ..Profile::default() };
-                    return Judged { process, profile };
-                }
+                Err(gap) => return Judged { process, profile: Profile::unread(gap) },
             };
             while kept.next_if(|(pid, ..)| *pid < process.pid).is_some() {}
             let entry = kept
@@ -71,7 +68,25 @@ impl Profiles {
     }
 }
 
+impl<'a> Judged<'a> {
+    /// Takes a later reading of the same process.
+    pub(super) fn update(&mut self, process: &'a Process) {
+        if process.program != self.process.program {
+            self.profile = process
+                .program
+                .as_ref()
+                .required()
+                .map_or_else(Profile::unread, |it| Profile::of(it));
+        }
+        self.process = process;
+    }
+}
+
 impl Profile {
+    fn unread(gap: Gap) -> Self {
+        Self { gaps: [gap].into(), ..Self::default() }
+    }
+
     fn of(program: &Program) -> Self {
         let cmd = program.cmd.as_ref().map(Option::as_ref).required();
         let exe = program.exe_for_rules().required();

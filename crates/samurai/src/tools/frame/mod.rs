@@ -46,9 +46,9 @@ impl Tool {
 pub(super) fn typed<Args: DeserializeOwned>(
     arguments: arguments::Arguments,
 ) -> Result<Args, Error> {
-    serde_json::from_value(Value::Object(arguments)).map_err(|it| Error::Failed(it.to_string()))
+    Ok(serde_json::from_value(Value::Object(arguments))?)
 }
 
 pub(super) fn to_json(answer: &impl Serialize) -> Result<Json, Error> {
-    serde_json::to_string(answer).map(Json).map_err(|error| Error::Failed(error.to_string()))
+    Ok(Json(serde_json::to_string(answer)?))
 }

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use serde::{Serialize, Serializer};
 
 pub(super) use group::{GroupKey, GroupRow};
-pub(super) use process::{CpuColumns, ProcessRow, cmd, user};
+pub(super) use process::{CpuColumns, ProcessList, ProcessRow, cmd, user};
 
 use crate::Text;
 

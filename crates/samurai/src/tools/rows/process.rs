@@ -1,17 +1,24 @@
 //! One process, as lists show it.
 
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::OrUnknown;
 use crate::analysis::rank::{Metric, heaviest};
-use crate::machine::{Detail, Gap, IoRate, Owner, Process, State};
+use crate::machine::{Detail, IoRate, Owner, Process, State};
 use crate::reading::Reading;
 use crate::units::tenths;
-use crate::{Pid, Text};
+use crate::{Error, Pid, Text};
 
 /// The rows of a list share this much command line, but each gets at least `MIN_CMD_BYTES`.
 const LIST_CMD_BYTES: usize = 2000;
 const MIN_CMD_BYTES: usize = 200;
+/// A first guess at how many rows will fit.
+const USUAL_ROW_BYTES: usize = 250;
+
+/// Rows as JSON, whose size is then known.
+#[derive(Serialize)]
+pub(in crate::tools) struct ProcessList(Vec<Box<RawValue>>);
 
 #[derive(Serialize)]
 pub(in crate::tools) struct ProcessRow {
@@ -51,22 +58,37 @@ impl ProcessRow {
         Detail::Cwd,
     ];
 
-    /// The rows of the `count` heaviest. `processes` must have their CPU and `metric`.
+    /// The rows of the `count` heaviest, as far as the caller has room for them.
+    /// `processes` must have their CPU and `metric`.
     pub(in crate::tools) fn of_heaviest(
         processes: &[Process],
         metric: Metric,
         count: usize,
         reading: &Reading,
-    ) -> Result<Vec<Self>, Gap> {
-        let weight = |process: &Process| metric.weight(process).noted(reading);
-        let shown = reading.with_details(heaviest(processes, count, weight), Self::DETAILS)?;
-        let cmd_bytes = (LIST_CMD_BYTES / shown.len().max(1)).max(MIN_CMD_BYTES);
-        let row = |process: &Process| Self {
-            io: (metric == Metric::Io).then(|| process.io.noted(reading)).flatten(),
-            ..Self::new(process, cmd_bytes, reading)
-        };
-        // Memory may have been read again just now, so the order is settled last.
-        Ok(heaviest(&shown, count, weight).into_iter().map(row).collect())
+    ) -> Result<ProcessList, Error> {
+        let ranked = heaviest(processes, count, |process| metric.weight(process).noted(reading));
+        let cmd_bytes = (LIST_CMD_BYTES / ranked.len().max(1)).max(MIN_CMD_BYTES);
+        let room = reading.caller().max_list_bytes();
+        let (mut rows, mut bytes, mut unread) = (Vec::new(), "[".len(), &ranked[..]);
+        while !unread.is_empty() {
+            let row_bytes = if rows.is_empty() { USUAL_ROW_BYTES } else { bytes / rows.len() };
+            let next;
+            (next, unread) = unread.split_at(unread.len().min((room - bytes) / row_bytes + 1));
+            for process in reading.with_details(next.iter().copied(), Self::DETAILS)? {
+                let io = (metric == Metric::Io).then(|| process.io.noted(reading)).flatten();
+                let row = to_raw_value(&Self { io, ..Self::new(&process, cmd_bytes, reading) })?;
+                bytes += row.get().len() + ",".len();
+                if bytes > room {
+                    let (shown, all, limit) = (rows.len(), ranked.len(), room / 1000);
+                    reading.note(format!(
+                        "List cut to its first {shown} of {all} rows, to fit {limit} KB."
+                    ));
+                    return Ok(ProcessList(rows));
+                }
+                rows.push(row);
+            }
+        }
+        Ok(ProcessList(rows))
     }
 
     pub(in crate::tools) fn new(process: &Process, max_bytes: usize, reading: &Reading) -> Self {
