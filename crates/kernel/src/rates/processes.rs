@@ -163,7 +163,11 @@ impl Counted {
             rated.cpu = both(before.cpu_ns, after.cpu_ns, |before, after| {
                 let own = elapsed.percent(before, after).min(most);
                 let children = if is_old_work { 0.0 } else { children.min(most - own) };
-                CpuUse { own: own as f32, children: children as f32 }
+                CpuUse {
+                    own: own as f32,
+                    children: children as f32,
+                    lifetime_secs: after as f32 / 1e9,
+                }
             });
         }
         if details.contains(&Detail::Io) {

@@ -82,7 +82,7 @@ impl Metered<Fake> {
     fn rates(&mut self, scope: Scope, pid: Pid) -> (f32, f32, u64) {
         let found = Machine::processes(self, scope, RATES).unwrap().found;
         let process = found.iter().find(|process| process.pid == pid).unwrap();
-        let CpuUse { own, children } = process.cpu.required().unwrap();
+        let CpuUse { own, children, .. } = process.cpu.required().unwrap();
         (own.round(), children.round(), process.io.required().unwrap().write_bytes_per_sec)
     }
 }

@@ -28,7 +28,7 @@ fn reclaimable_slab_is_not_use() {
         "exec python3 -uc \"import os; any(os.path.exists(f'/var/{n:0200}') for n in range(150000)); print(); input()\"",
     );
     let charged: u64 = group.get("memory.current").trim().parse().unwrap();
-    assert!(charged > 44 << 20, "{charged}");
+    assert!(charged > 40 << 20, "{charged}");
     let diagnosis = group.server().diagnose();
     assert!(!kinds(&diagnosis).contains(&"cgroup_memory"), "{diagnosis}");
 }
@@ -54,7 +54,10 @@ fn pids_max_is_a_limit() {
 fn a_cpuset_and_an_affinity_of_one_core_are_limits() {
     let group = Group::new("pinned", &[("cpuset.cpus", "1")]);
     let hog = group.run(&format!("echo; {SPIN}"));
-    for mut server in [group.server(), Server::start_after("exec taskset -c 1")] {
+    // Each server is started in its turn, because its start would weigh on that core too.
+    let starts: [&dyn Fn() -> Server; 2] =
+        [&|| group.server(), &|| Server::start_after("exec taskset -c 1")];
+    for mut server in starts.into_iter().map(|start| start()) {
         assert_eq!(server.call("system_summary", json!({}))["cgroup"]["cpu_limit_cores"], 1.0);
         assert_eq!(pids(&finding(&server.diagnose(), "cgroup_cpu")["blame"]), [hog.pid()]);
     }

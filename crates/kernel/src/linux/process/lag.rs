@@ -15,9 +15,25 @@ pub(super) struct Lag {
 
 impl Lag {
     /// `None` if a tick has come since `tick`, so that the clocks show all that happened before.
-    pub(super) fn since(tick: Duration, access: &mut Access) -> Option<Self> {
-        (access.clocks.latest_tick() == tick)
-            .then(|| Self { tick, runnable: runnable_tasks(access) })
+    ///
+    /// `expected` is how many tasks are likely to be runnable. Without it none are counted, which
+    /// costs a second look at every clock if the lag turns out to matter.
+    pub(super) fn since(
+        tick: Duration,
+        expected: Option<usize>,
+        access: &mut Access,
+    ) -> Option<Self> {
+        (access.clocks.latest_tick() == tick).then(|| {
+            let runnable = expected.map_or(usize::MAX, |expected| match runnable_tasks(access) {
+                count if count <= expected => count,
+                // The thread that has just woken this one is often still on its way to sleep.
+                _ => {
+                    std::thread::yield_now();
+                    runnable_tasks(access)
+                }
+            });
+            Self { tick, runnable }
+        })
     }
 
     /// If more tasks were runnable than are `known` to be, waits for them to stop or for the

@@ -112,7 +112,7 @@ impl Table {
             if !slow.is_empty() {
                 self.read(access, known.collect::<Vec<_>>(), slow);
             }
-            self.lag = Lag::since(tick, access);
+            self.lag = Lag::since(tick, by_identity.then(|| self.known_runnable()), access);
             let new_pids = self.census.new_pids(access, self.tasks())?;
             self.is_scanned = true;
             self.check_clocks(access);
