@@ -171,6 +171,8 @@ pub struct CpuUse {
     pub own: f32,
     /// That of children that exited within the window, and so cannot be named.
     pub children: f32,
+    /// The seconds of CPU time that its own threads have had since it started.
+    pub lifetime_secs: f32,
 }
 
 impl CpuUse {

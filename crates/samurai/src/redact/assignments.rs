@@ -3,68 +3,139 @@
 
 use super::Span;
 use super::names::{Secrecy, is_name_char};
-use super::words::word_length;
+use super::words::{self, Word};
 
 const QUOTES: [char; 3] = ['"', '\'', '\\'];
 
-pub(super) fn find(line: &str, argument: Span, is_script: bool, found: &mut Vec<Span>) {
-    let text = &line[argument.clone()];
+/// A secret's name, and the text on both sides of it.
+struct Assignment<'a> {
+    before: &'a str,
+    secrecy: Secrecy,
+    /// Whether the name is in quotes, as in JSON.
+    is_quoted: bool,
+    sign: &'static str,
+    /// Whether a space follows the sign.
+    is_spaced: bool,
+    /// All the text from where the value starts.
+    rest: &'a str,
+}
+
+/// What an assignment is part of, which says where its value ends.
+enum Syntax {
+    Json,
+    ConnectionString,
+    QueryString,
+    /// A folder's name, as in `/data/sort_key=a/part`.
+    Path,
+    /// The name opens an argument, so the value is all the rest of it.
+    Argument,
+    /// It stands inside these quotes.
+    Quoted(char),
+    Header,
+    Shell,
+}
+
+pub(super) fn find(argument: Word, is_script: bool, found: &mut Vec<Span>) {
+    let text = argument.text;
     let first_space =
         if is_script { 0 } else { text.find(char::is_whitespace).unwrap_or(text.len()) };
     let mut done = 0;
     for (at, _) in text.match_indices(['=', ':', ',']) {
-        if at >= done
-            && let Some(value) = secret_value(text, at, at < first_space, is_script)
-        {
-            done = value.end;
-            found.push(argument.start + value.start..argument.start + value.end);
+        let Some(assignment) = (at >= done).then(|| Assignment::at(text, at)).flatten() else {
+            continue;
+        };
+        let syntax = assignment.syntax(at < first_space, is_script);
+        if let Some(length) = assignment.secret_length(&syntax) {
+            let value = text.len() - assignment.rest.len();
+            // In `--password=>x` the `>` belongs to the value.
+            let start = if matches!(syntax, Syntax::Argument) && assignment.sign == "=>" {
+                at + 1
+            } else {
+                value
+            };
+            done = value + length;
+            found.push(argument.part(start..done).span());
         }
     }
 }
 
-/// `leads` says that the name opens an argument, so that the value is all the rest of it.
-fn secret_value(text: &str, separator: usize, leads: bool, is_script: bool) -> Option<Span> {
-    let spaced_name = text[..separator].trim_end();
-    let indexed_name = spaced_name.trim_end_matches(']');
-    let unquoted_name = indexed_name.trim_end_matches(QUOTES);
-    let before = unquoted_name.trim_end_matches(is_name_char);
-    let (name, is_json) =
-        (&unquoted_name[before.len()..], unquoted_name.len() < indexed_name.len());
-
-    let sign =
-        ["=>", "=", ":", ","].into_iter().find(|sign| text[separator..].starts_with(sign))?;
-    // A comma assigns only in a list of arguments, as in `["--token", "X"]`.
-    if sign == "," && !(is_json && name.starts_with('-')) {
-        return None;
-    }
-    let (secrecy, after) = (Secrecy::of(name)?, &text[separator + sign.len()..]);
-    let is_bare_colon = sign == ":" && !is_json;
-    let is_host_or_tag = before.ends_with('/') && before.len() > 1 || secrecy == Secrecy::Ambiguous;
-    if is_bare_colon && is_host_or_tag && !after.starts_with(' ') {
-        return None;
-    }
-
-    let value =
-        if sign == "=" && spaced_name.len() == separator { after } else { after.trim_start() };
-    let until = |ends: &[char]| value.find(ends).unwrap_or(value.len());
-    let in_connection_string = if is_script { before } else { before.trim_end() }.ends_with(';');
-    let length = match before.chars().next_back() {
-        _ if is_json || is_bare_colon && value.starts_with(QUOTES) => {
-            enclosed_length(value).unwrap_or_else(|| until(&[',', '}', '\n']))
+impl<'a> Assignment<'a> {
+    fn at(text: &'a str, separator: usize) -> Option<Self> {
+        let spaced_name = text[..separator].trim_end();
+        let indexed_name = spaced_name.trim_end_matches(']');
+        let unquoted_name = indexed_name.trim_end_matches(QUOTES);
+        let before = unquoted_name.trim_end_matches(is_name_char);
+        let (name, is_quoted) = (&unquoted_name[before.len()..], unquoted_name != indexed_name);
+        let sign =
+            ["=>", "=", ":", ","].into_iter().find(|it| text[separator..].starts_with(it))?;
+        // A comma assigns only in a list of arguments, as in `["--token", "X"]`.
+        if sign == "," && !(is_quoted && name.starts_with('-')) {
+            return None;
         }
-        _ if in_connection_string => enclosed_length(value).unwrap_or_else(|| until(&[';'])),
-        Some('?' | '&') if sign == "=" && !value.starts_with(QUOTES) => {
-            until(&['&', ' ', '\n', '"', '\''])
+        let after = &text[separator + sign.len()..];
+        // `A= b` assigns nothing, but `A = b` does.
+        let is_tight = sign == "=" && spaced_name.len() == separator;
+        let rest = if is_tight { after } else { after.trim_start() };
+        let (secrecy, is_spaced) = (Secrecy::of(name)?, after.starts_with(' '));
+        let assignment = Self { before, secrecy, is_quoted, sign, is_spaced, rest };
+        (!assignment.is_host_or_tag() && !assignment.is_prompt()).then_some(assignment)
+    }
+
+    fn has_bare_colon(&self) -> bool {
+        self.sign == ":" && !self.is_quoted
+    }
+
+    /// As in `http://auth:8080` and `auth:1.2`.
+    fn is_host_or_tag(&self) -> bool {
+        let is_doubtful = self.follows_a_folder() || self.secrecy == Secrecy::Ambiguous;
+        self.has_bare_colon() && is_doubtful && !self.is_spaced
+    }
+
+    /// As in `expect "password:"`, where the quote closes and opens no value.
+    fn is_prompt(&self) -> bool {
+        let opener = self.before.trim_end_matches('*').chars().next_back();
+        self.has_bare_colon()
+            && opener.is_some_and(|it| QUOTES.contains(&it) && self.rest.starts_with(it))
+    }
+
+    /// A lone slash opens a Windows flag instead.
+    fn follows_a_folder(&self) -> bool {
+        self.before.strip_suffix('/').is_some_and(|it| !it.is_empty() && !it.ends_with(' '))
+    }
+
+    fn syntax(&self, opens_argument: bool, is_script: bool) -> Syntax {
+        let opens_quote = self.rest.starts_with(QUOTES);
+        let before = if is_script { self.before } else { self.before.trim_end() };
+        match self.before.chars().next_back() {
+            _ if self.is_quoted || self.has_bare_colon() && opens_quote => Syntax::Json,
+            _ if before.ends_with(';') => Syntax::ConnectionString,
+            Some('?' | '&') if self.sign == "=" && !opens_quote => Syntax::QueryString,
+            _ if self.follows_a_folder() && self.secrecy == Secrecy::Ambiguous => Syntax::Path,
+            _ if opens_argument => Syntax::Argument,
+            Some(quote @ ('"' | '\'')) if !opens_quote => Syntax::Quoted(quote),
+            _ if self.has_bare_colon() && self.is_spaced => Syntax::Header,
+            _ => Syntax::Shell,
         }
-        _ if leads => value.len(),
-        Some(quote @ ('"' | '\'')) if !value.starts_with(QUOTES) => until(&[quote]),
-        _ if is_bare_colon && after.starts_with(' ') => until(&['"', '\'', '\n']),
-        _ if value.starts_with("\\\"") => enclosed_length(value)?,
-        _ => word_length(value),
-    };
-    let start = if sign == "=>" && leads { separator + 1 } else { text.len() - value.len() };
-    let end = text.len() - value.len() + length;
-    secrecy.hides(&value[..length]).then_some(start..end)
+    }
+
+    /// `None` if the value is no secret.
+    fn secret_length(&self, syntax: &Syntax) -> Option<usize> {
+        let rest = self.rest;
+        let until = |ends: &[char]| rest.find(ends).unwrap_or(rest.len());
+        let length = match *syntax {
+            Syntax::Json => enclosed_length(rest).unwrap_or_else(|| until(&[',', '}', '\n'])),
+            Syntax::ConnectionString => enclosed_length(rest).unwrap_or_else(|| until(&[';'])),
+            Syntax::QueryString => until(&['&', ' ', '\n', '"', '\'']),
+            // Data sets are partitioned into folders such as `partition_key=eu`.
+            Syntax::Path => return None,
+            Syntax::Argument => rest.len(),
+            Syntax::Quoted(quote) => until(&[quote]),
+            Syntax::Header => until(&['"', '\'', '\n']),
+            Syntax::Shell if rest.starts_with("\\\"") => enclosed_length(rest)?,
+            Syntax::Shell => words::length(rest),
+        };
+        self.secrecy.hides(&rest[..length]).then_some(length)
+    }
 }
 
 /// The length of a value that opens with a quote or a bracket, up to and with its closer.

@@ -1,5 +1,6 @@
 //! Which names of flags, variables and keys say "secret".
 
+use super::values;
 use crate::patterns::listed;
 
 /// These say secret wherever they stand in a name.
@@ -23,7 +24,7 @@ const STEMS: [&str; 17] = [
     "sessionid",
 ];
 /// These say secret as a name's last word.
-const LAST_WORDS: &str = "pass pw pwd psk jwt otp totp pat creds pin";
+const LAST_WORDS: &str = "pass pw pwd psk jwt otp totp pat cred creds pin";
 /// These often do, but as often name a file or a mode.
 const AMBIGUOUS_LAST_WORDS: &str = "key keys auth sig signature salt";
 /// A last word that makes the value something about the secret, not the secret.
@@ -34,10 +35,7 @@ const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var n
 const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num";
 /// Words that only look like a stem or a last word.
 const INNOCENT_WORDS: &str = "bypass compass askpass tokenizer tokenize tokenizers cookiecutter \
-    secretary monkey hotkey hotkeys sortkey";
-const PLAIN_VALUES: &str = "true false yes no none null on off auto basic trust md5";
-/// A longer value is hidden unseen, so that no stretch of text is searched again and again.
-const MAX_HARMLESS_BYTES: usize = 256;
+    secretary monkey hotkey hotkeys sortkey pubkey publickey";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Secrecy {
@@ -68,15 +66,9 @@ impl Secrecy {
     }
 
     pub(super) fn hides(self, value: &str) -> bool {
-        if value.len() > MAX_HARMLESS_BYTES {
-            return true;
-        }
         let value = value.trim_matches(['"', '\'', '\\']);
-        let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
-            && !value.contains(['+', '='])
-            || [".pem", ".key", ".crt", ".json"].iter().any(|end| value.ends_with(end));
         let is_column = value.len() <= 4 && value.starts_with(|first: char| first.is_ascii_digit());
-        !listed(PLAIN_VALUES, value) && (self == Self::Certain || !(is_path || is_column))
+        !(values::is_never_secret(value) || self == Self::Ambiguous && is_column)
     }
 }
 

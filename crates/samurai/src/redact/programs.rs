@@ -1,20 +1,24 @@
-//! Programs' own short forms, such as `mysql -pX` and `curl -u user:X`.
+//! Programs' own short forms, such as `mysql -pX`. `programs.txt` has the facts.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::Span;
+use super::values;
+use super::words::{Word, with_values};
 use crate::patterns::program_name;
 
-struct ShortForm {
+/// One line of `programs.txt`.
+struct Form {
     programs: &'static str,
-    flags: &'static str,
     place: Place,
-    /// What divides the value into a readable part and the secret. Empty if all of it is secret.
-    after: &'static [char],
+    flags: &'static str,
+    /// What divides the value into a readable part and the secret, if not all of it is secret.
+    divider: Option<char>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 enum Place {
     Attached,
     Separate,
@@ -23,117 +27,101 @@ enum Place {
     FirstOnly,
     /// Any argument that is not a flag.
     Operand,
+    /// The last argument.
+    Last,
 }
 
-use Place::{Attached, Either, FirstOnly, Operand, Separate};
+static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| lines().filter_map(Form::parse).collect());
 
-const fn form(programs: &'static str, flags: &'static str, place: Place) -> ShortForm {
-    ShortForm { programs, flags, place, after: &[] }
-}
-
-const MYSQL: &str = "mysql mysqldump mysqladmin mysqlimport mysqlshow mysqlcheck mysqlpump \
-    mysqlbinlog mysqlslap mysqlsh mariadb mariadb-dump mariadb-admin mycli";
-const MONGO: &str = "mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat";
-
-static FORMS: &[ShortForm] = &[
-    form(MYSQL, "-p", Attached),
-    form("7z 7za 7zr 7zz rar unrar", "-p -hp", Attached),
-    form("xfreerdp wlfreerdp", "/p:", Attached),
-    form("sshpass", "-p", FirstOnly),
-    form(MONGO, "-p", Either),
-    form("cqlsh cypher-shell rdesktop useradd usermod", "-p", Either),
-    form("login", "-p -t", Either),
-    form("consul", "-encrypt", Either),
-    form("redis-cli valkey-cli redis-benchmark", "-a auth AUTH", Separate),
-    form("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w", Either),
-    form("ldappasswd", "-w -s -a", Either),
-    form("sqlcmd bcp tsql ipmitool mosquitto_pub mosquitto_sub zip unzip", "-P", Either),
-    form("snmpwalk snmpget snmpset snmpbulkwalk", "-c -A -X", Either),
-    form("openssl", "-k -K", Separate),
-    form("curl", "-b", Either),
-    ShortForm { after: &[':'], ..form("curl", "-u -U -E --user --proxy-user --cert", Either) },
-    ShortForm { after: &[':'], ..form("http https xh ab etcdctl", "-a -A --user", Either) },
-    ShortForm { after: &['%'], ..form("smbclient rpcclient smbget net", "-U --user", Either) },
-    ShortForm { after: &[','], ..form("lftp", "-u", Either) },
-    ShortForm { after: &['/'], ..form("sqlplus sqlldr rman expdp impdp", "", Operand) },
-];
-
-static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&ShortForm>>> = LazyLock::new(|| {
+static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Form>>> = LazyLock::new(|| {
     let mut by_program = HashMap::<_, Vec<_>>::new();
-    for form in FORMS {
-        form.programs
-            .split(' ')
-            .for_each(|program| by_program.entry(program).or_default().push(form));
+    for form in FORMS.iter() {
+        form.programs.split(' ').for_each(|name| by_program.entry(name).or_default().push(form));
     }
     by_program
 });
 
-/// The forms of every program named so far, which covers `sudo`, `env` and `docker exec` too.
-#[derive(Default)]
-pub(super) struct ShortForms(Vec<&'static ShortForm>);
+fn lines() -> impl Iterator<Item = &'static str> {
+    include_str!("programs.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
 
-impl ShortForms {
-    /// Takes the words of a command in turn.
-    pub(super) fn secret(&mut self, line: &str, span: &Span, next: Option<&Span>) -> Option<Span> {
-        let word = &line[span.clone()];
-        if is_operator(word) {
-            self.0.clear();
-        }
-        let mut known = self.0.iter().enumerate();
-        if let Some((index, secret)) =
-            known.find_map(|(at, form)| Some((at, form.secret(line, span, next)?)))
-        {
-            if self.0[index].place == FirstOnly {
-                self.0.remove(index);
+/// Goes by every program named so far, which covers `sudo`, `env` and `docker exec` too.
+pub(super) fn find(command: &[Word], found: &mut Vec<Span>) {
+    let mut forms: Vec<&Form> = Vec::new();
+    for (index, (word, value)) in with_values(command).enumerate() {
+        let is_last = index + 1 == command.len();
+        let secret = |(at, form): (_, &&Form)| Some((at, form.secret(word, value, is_last)?));
+        if let Some((at, secret)) = forms.iter().enumerate().find_map(secret) {
+            found.push(secret.span());
+            if forms[at].place == Place::FirstOnly {
+                forms.remove(at);
             }
-            return Some(secret);
+            continue;
         }
-        let program = program_name(word.rsplit(['(', '`', ';', '|', '&', '"', '\'', '=']).next()?);
-        for &form in BY_PROGRAM.get(program).into_iter().flatten() {
-            self.0.retain(|known| !std::ptr::eq(*known, form));
-            self.0.push(form);
+        let name = word.text.rsplit(['(', '`', ';', '|', '&', '"', '\'', '=']).next();
+        for &form in name.and_then(|it| BY_PROGRAM.get(program_name(it))).into_iter().flatten() {
+            forms.retain(|known| !std::ptr::eq(*known, form));
+            forms.push(form);
         }
-        None
     }
 }
 
-impl ShortForm {
-    fn secret(&self, line: &str, span: &Span, next: Option<&Span>) -> Option<Span> {
-        let word = &line[span.clone()];
-        let value = if self.place == Operand {
-            (!word.starts_with(['-', '/', '@'])).then(|| span.clone())?
-        } else {
-            self.flags.split(' ').find_map(|flag| match word.strip_prefix(flag) {
-                Some(rest) if !rest.is_empty() => {
-                    let attached = !flag.starts_with("--") || rest.starts_with('=');
-                    (attached && self.place != Separate).then(|| span.start + flag.len()..span.end)
-                }
-                exact if exact.is_some() || ends_cluster(word, flag) => {
-                    next.filter(|_| self.place != Attached).cloned()
-                }
-                _ => None,
-            })?
+impl Form {
+    fn parse(line: &'static str) -> Option<Self> {
+        let mut columns = line.split('|').map(str::trim);
+        let (place, flags) = (columns.next()?.parse().ok()?, columns.next()?);
+        let (divider, programs) = (columns.next()?.chars().next(), columns.next()?);
+        Some(Self { programs, place, flags, divider })
+    }
+
+    fn secret<'a>(
+        &self,
+        word: Word<'a>,
+        next: Option<Word<'a>>,
+        is_last: bool,
+    ) -> Option<Word<'a>> {
+        let is_operand = !word.text.starts_with(['-', '/', '@']);
+        let value = match self.place {
+            Place::Operand => is_operand.then_some(word)?,
+            Place::Last => (is_last && is_operand).then_some(word)?,
+            _ => self.flags.split(' ').find_map(|flag| self.value_of(flag, word, next))?,
         };
-        let readable = match self.after {
-            [] => 0,
-            dividers => line[value.clone()].find(dividers)? + 1,
-        };
+        let readable = self.divider.map_or(Some(0), |it| Some(value.text.find(it)? + 1))?;
         // With nothing after the divider, the user name is an API key.
-        let whole = readable == value.len();
-        Some(if whole { value } else { value.start + readable..value.end })
+        let secret = if readable == value.text.len() { value } else { value.after(readable) };
+        (!values::is_never_secret(secret.text)).then_some(secret)
+    }
+
+    fn value_of<'a>(&self, flag: &str, word: Word<'a>, next: Option<Word<'a>>) -> Option<Word<'a>> {
+        match word.text.strip_prefix(flag) {
+            Some(rest) if !rest.is_empty() => {
+                let is_attached = !flag.starts_with("--") || rest.starts_with('=');
+                (is_attached && self.place != Place::Separate).then(|| word.after(flag.len()))
+            }
+            exact if exact.is_some() || ends_cluster(word.text, flag) => {
+                next.filter(|_| self.place != Place::Attached)
+            }
+            _ => None,
+        }
     }
 }
 
 /// Whether `word` is like `-sSu`, for the flag `-u`.
 fn ends_cluster(word: &str, flag: &str) -> bool {
-    let letters = word.strip_prefix('-').zip(flag.strip_prefix('-').filter(|flag| flag.len() == 1));
-    letters.is_some_and(|(cluster, letter)| {
+    let letter = flag.strip_prefix('-').filter(|letter| letter.len() == 1);
+    word.strip_prefix('-').zip(letter).is_some_and(|(cluster, letter)| {
         cluster.len() <= 5
             && cluster.ends_with(letter)
             && cluster.bytes().all(|byte| byte.is_ascii_alphabetic())
     })
 }
 
-pub(super) fn is_operator(word: &str) -> bool {
-    matches!(word, "|" | "&&" | "||" | ";")
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_of_the_table_is_understood() {
+        assert_eq!(Vec::from_iter(lines().filter(|line| Form::parse(line).is_none())), [""; 0]);
+    }
 }

@@ -1,24 +1,60 @@
-//! Finds credentials in command lines. In doubt, it hides too much.
+//! Which rules apply to which kind of text. In doubt, they hide too much.
 
-use super::{Span, assignments, shapes, words};
+use super::words::{self, Word};
+use super::{Span, assignments, logins, programs, settings, shapes, tokens};
 
-/// The secrets that show without knowing argument boundaries.
-pub(super) fn in_text(text: &str) -> Vec<Span> {
+/// `ssh host "sh -c 'mysql -pX'"` is three deep.
+const MAX_SCRIPT_DEPTH: usize = 5;
+
+/// The secrets in a name or a path. A path is full of ids, and its spaces divide no arguments.
+pub(super) fn in_name(text: &str) -> Vec<Span> {
     let mut found = shapes::find(text);
-    assignments::find(text, 0..text.len(), false, &mut found);
-    words::find_inside(text, 0..text.len(), 0, &mut found);
+    let whole = Word::whole(text);
+    if text.starts_with('/') && !text.starts_with("//") {
+        assignments::find(whole, true, &mut found);
+    } else {
+        found.extend(shapes::find_in_cut_name(text));
+        assignments::find(whole, false, &mut found);
+        in_script(whole, 0, &mut found);
+    }
     found
 }
 
-/// `arguments` are spans of `line`.
-pub(super) fn in_command(line: &str, arguments: &[Span]) -> Vec<Span> {
+/// The secrets in a sentence that another program wrote.
+pub(super) fn in_message(text: &str) -> Vec<Span> {
+    in_command(text, &[Word::whole(text)])
+}
+
+/// `arguments` are parts of `line`.
+pub(super) fn in_command(line: &str, arguments: &[Word]) -> Vec<Span> {
     let mut found = shapes::find(line);
+    tokens::find(line, &mut found);
     // A process that rewrites its title puts a whole command in its first argument.
     let mut is_script = true;
-    for argument in arguments {
-        assignments::find(line, argument.clone(), is_script, &mut found);
-        is_script = matches!(&line[argument.clone()], "-c" | "-lc" | "-ec" | "-xc" | "-ic");
+    for &argument in arguments {
+        assignments::find(argument, is_script, &mut found);
+        is_script = matches!(argument.text, "-c" | "-lc" | "-ec" | "-xc" | "-ic");
     }
-    words::find(line, arguments, 0, &mut found);
+    in_words(arguments, 0, &mut found);
     found
+}
+
+fn in_words(words: &[Word], depth: usize, found: &mut Vec<Span>) {
+    for command in words.split(|word| word.is_operator()) {
+        settings::find(command, found);
+        programs::find(command, found);
+        logins::find(command, found);
+    }
+    words.iter().for_each(|&word| in_script(word, depth, found));
+}
+
+/// Any word with spaces may be a script.
+fn in_script(script: Word, depth: usize, found: &mut Vec<Span>) {
+    if depth == MAX_SCRIPT_DEPTH || !script.text.contains(char::is_whitespace) {
+        return;
+    }
+    match script.quoted_part() {
+        Some(inside) => in_script(inside, depth + 1, found),
+        None => in_words(&words::split(script), depth + 1, found),
+    }
 }

@@ -10,10 +10,11 @@ static SHAPES: [Pattern; 4] = [
         r#"  https?:// [^\s/:@]* : \d+ /              # a port, and an @ only later in the path
            | :// [^\s/:]* : (\S+) @
            | :// ([\w.~%+-]{16,}) @
-           | : [\w.-]+ @sha256:
+           | (?: ^ | [\s="'] ) [\w./:-]+ @sha256:
            | \w : (\S+) @ (?: tcp | unix ) \(
            | jdbc:oracle:\w+:\w+ / (\S+) @
-           | (?: ^ | [\s="'] ) [\w.-]+ : ([^\s/:] [^\s/]*) @ [\w.-]+ (?: [\s/"'] | :\d+\b | $ )"#,
+           | (?: ^ | [\s="'] ) [\w./\\-]+ : ([^\s/:] [^\s/]*) @ [\w-]+ (?: [./] | :\d+\b )
+          | (?: ^ | [\s="'] ) [\w./\\-]+ : ([^\s/:] [^\s/]* @ [\w!*-]+)  # the @ may be the password's"#,
     ),
     Pattern::new(
         has_long_word,
@@ -34,19 +35,48 @@ static SHAPES: [Pattern; 4] = [
         |text| {
             has_any(
                 text,
-                &["earer", "EARER", "echo", "printf", "<<<", "dentified", "DENTIFIED", "htpasswd"],
+                &[
+                    "earer",
+                    "EARER",
+                    "echo",
+                    "printf",
+                    "<<<",
+                    "dentified",
+                    "DENTIFIED",
+                    "htpasswd",
+                    "send",
+                ],
             )
         },
         r#"  (?i: \b bearer ) \s+ ([\w.~+/=-]+)
            | (?i: \b identified \s+ (?: with \s+ \w+ \s+ )? by ) \s+ ('[^']*' | "[^"]*" | \S+)
-           | \b (?: echo | printf ) \s+ ([^|;&]+?) \s* \| [^|;&]* (?: sudo\ -S | chpasswd | --password-stdin | --with-token )
+           | \b (?: echo | printf ) \s+ ([^|;&]+?) \s* \| [^|;&]* (?i: sudo\ -S | pass | token | secret | login | unlock | crypt | kinit | argon2 )
            | (?: sudo\ -S | chpasswd | --password-stdin | --with-token ) [^|;&<]* <<< \s* ('[^']*' | "[^"]*" | \S+)
-           | \b htpasswd (?: \s+ -\w+ )* \s+ -\w*b\w* \s+ ([^|;&]+)"#,
+           | \b htpasswd (?: \s+ -\w+ )* \s+ -\w*b\w* \s+ ([^|;&]+)
+          | (?i: passw | passphrase | assword ) [^\n]{0,40}? \s* \b send (?: line \( | \s+ (?: --\s+ )? ) ('[^']*' | "[^"]*" | \S+)"#,
     ),
 ];
 
+/// The starts of the shapes that a name can end in.
+static CUT_SHAPES: [Pattern; 1] = [Pattern::new(
+    |name| name.len() == CUT_NAME_BYTES && has_any(name, &["://", "gh", "gl", "xox", "sk", "eyJ"]),
+    r"  :// [^\s/:@]* : ([^\s@]+) $
+      | \b (?: gh[pousr]_ | glpat- | xox[a-z]- | sk- | sk_live_ | eyJ ) (\S*[A-Z\d]\S*) $",
+)];
+/// Linux cuts a process's name here.
+const CUT_NAME_BYTES: usize = 15;
+
 pub(super) fn find(text: &str) -> Vec<Span> {
-    let regexes = SHAPES.iter().filter_map(|shape| shape.for_text(text));
+    matches(&SHAPES, text)
+}
+
+/// A process that sets its title gets the start of it as its name, and keeps that as a zombie.
+pub(super) fn find_in_cut_name(name: &str) -> Vec<Span> {
+    matches(&CUT_SHAPES, name)
+}
+
+fn matches(shapes: &[Pattern], text: &str) -> Vec<Span> {
+    let regexes = shapes.iter().filter_map(|shape| shape.for_text(text));
     let matches = regexes.flat_map(|regex| regex.captures_iter(text.as_bytes()));
     matches.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range())).collect()
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use super::secrets;
+use super::words::Word;
 
 const MASK: &str = "***";
 const CUT: &str = "…[cut]";
@@ -48,7 +49,8 @@ impl RawText {
             raw.push(' ');
         }
         raw.pop();
-        Self::with_masked(&raw, Text::masked(&raw, secrets::in_command(&raw, &bounds)))
+        let arguments = Vec::from_iter(bounds.into_iter().map(|it| Word::whole(&raw).part(it)));
+        Self::with_masked(&raw, Text::masked(&raw, secrets::in_command(&raw, &arguments)))
     }
 
     /// The same raw text, shown as `masked` because its context says more than it does alone.
@@ -86,7 +88,13 @@ impl Text {
     /// A name or a path.
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {
         let raw = String::from_utf8_lossy(bytes.as_ref());
-        Self::masked(&raw, secrets::in_text(&raw))
+        Self::masked(&raw, secrets::in_name(&raw))
+    }
+
+    /// A sentence, such as a line of a log.
+    pub fn message(bytes: impl AsRef<[u8]>) -> Self {
+        let raw = String::from_utf8_lossy(bytes.as_ref());
+        Self::masked(&raw, secrets::in_message(&raw))
     }
 
     fn masked(raw: &str, mut secrets: Vec<Range<usize>>) -> Self {

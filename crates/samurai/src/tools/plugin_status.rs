@@ -33,7 +33,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Status,
         enabled: true,
         ticks: activity.ticks,
         last_action,
-        last_result: Text::new(last_result).cut(300),
+        last_result: Text::message(last_result).cut(300),
         active_alerts: verdicts.alerts.len(),
         critical_alerts: verdicts.count(Severity::Critical),
     })

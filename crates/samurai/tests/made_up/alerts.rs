@@ -4,7 +4,7 @@ use xtop_plugin_samurai::machine::Owner;
 use xtop_plugin_samurai::{RawText, Samurai};
 
 use crate::machine::MadeUp;
-use crate::stage::{USER, ask, column, edit, known, samurai};
+use crate::stage::{USER, ask, column, cpu, edit, known, samurai};
 
 /// The rows of `processes.txt` under the headings that start with `label`.
 fn rows(label: &str) -> Vec<&'static str> {
@@ -37,6 +37,7 @@ fn stage(samurai: &mut Samurai<MadeUp>, first_pid: u32, row: &str) {
         }
         process.started = Some(value("copies=").map(|_| now).unwrap_or_default());
         process.threads = known(number("threads=").unwrap_or(1));
+        process.cpu = cpu(number("cpu=").unwrap_or(0) as f32);
         process.descriptors = known(number("fds=").unwrap_or(3));
         edit(process, |it| {
             it.name = value("name=").map_or(it.name.clone(), RawText::new);
@@ -115,6 +116,18 @@ fn each_rule_gives_its_evidence_and_one_weak_sign_is_only_info() {
         assert!(alerts[0]["message"].as_str().unwrap().contains(evidence), "{alerts}");
     }
     assert_eq!(alerts_for("/bin/a ¦ threads=499 fds=999 copies=19 ¦"), json!([]));
+}
+
+#[test]
+fn a_busy_process_is_a_further_sign_and_never_a_critical_one() {
+    for (row, severities) in [
+        ("/opt/salt-minions ¦ cpu=100 ¦", json!([])),
+        ("/tmp/salt-minions ¦ cpu=100 ¦", json!(["Warning"])),
+        ("/tmp/solver ¦ cpu=400 orphan ¦", json!(["Warning", "Info"])),
+        ("/tmp/sort_bench ¦ cpu=100 ¦", json!(["Info"])),
+    ] {
+        assert_eq!(column(&alerts_for(row), "severity"), severities, "{row}");
+    }
 }
 
 #[test]

@@ -281,7 +281,8 @@ fn a_search_that_could_not_see_all_of_a_command_line_says_so() {
 #[test]
 fn short_lived_children_count_in_every_ranking_and_total() {
     let mut samurai = samurai();
-    samurai.machine().add(50, &["/bin/loop"]).cpu = known(CpuUse { own: 16.0, children: 64.0 });
+    samurai.machine().add(50, &["/bin/loop"]).cpu =
+        known(CpuUse { own: 16.0, children: 64.0, ..CpuUse::default() });
     samurai.machine().add(51, &["/bin/steady"]).cpu = cpu(40.0);
     let first = ask(&mut samurai, PROCESSES_TOP, "")[0].take();
     assert_eq!([&first["pid"], &first["short_lived_children_cpu"]], [50.0, 64.0]);

@@ -245,7 +245,8 @@ fn the_worst_finding_comes_first() {
 fn many_small_workers_and_short_lived_children_are_blamed() {
     let diagnosis = diagnose(|machine| {
         (machine.cpu.used, machine.cpu.cores) = (100.0, 12);
-        machine.add(60, &["/bin/make"]).cpu = known(CpuUse { own: 0.0, children: 400.0 });
+        machine.add(60, &["/bin/make"]).cpu =
+            known(CpuUse { own: 0.0, children: 400.0, ..CpuUse::default() });
         (100..150).for_each(|pid| machine.add(pid, &["/bin/worker"]).cpu = cpu(9.0));
     });
     let finding = &diagnosis["findings"][0];

@@ -31,7 +31,7 @@ fn a_spike_two_minutes_ago_is_blamed_on_a_process_that_has_exited() {
     // Its last second shows only on the parent that reaped it.
     samurai.machine().processes.remove(&50);
     let reaped = |machine: &mut MadeUp, cpu: f32| {
-        machine.process(SHELL).cpu = known(CpuUse { own: 0.0, children: cpu });
+        machine.process(SHELL).cpu = known(CpuUse { own: 0.0, children: cpu, ..CpuUse::default() });
         (machine.cpu.used, machine.memory.used) = (f64::from(cpu) / 4.0, 4 * GIB);
     };
     pass(&mut samurai, 1, |machine| reaped(machine, 380.0));

@@ -95,6 +95,25 @@ app  --id=sk-ant-REDACTED
 app  eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.X
 git  clone  https://aaaaaaaaaaaaaaaaX@host/repo
 curl  https://hooks.slack.com/services/T0/B0/X
+twine  upload  -u  a  -p  X
+k3s  agent  -t  X
+vault  unseal  X
+vault  operator  unseal  X
+steam  -login  a  X
+rabbitmqctl  add_user  a  X
+ttyd  -c  a:X  bash
+psexec.py  corp/a:X@host
+rpc  -U  a%X
+mount  //a:X@host/share  /mnt
+sh  -c  echo X | openssl passwd -stdin
+app  --secret  key  X
+oathtool  --totp  --base32  X
+app  -u  a:P@X
+app  a:P@X
+expect  -c  spawn ssh h; expect "password:"; send "X\r"
+server  ++password  X
+server  +rcon_password  X
+tasklist  /u  a  /p  X
 app  -----BEGIN PRIVATE KEY----- X -----END PRIVATE KEY-----
 "#;
 
@@ -116,6 +135,21 @@ kubectl  get  secret  web
 env  PWD=/home/ada  make
 sshd: ada@pts/0
 scp  a  ada@host:/srv
+/data/partition_key=eu/app  /data/partition_key=eu/part
+/opt/My Password Manager/app  --open
+ovn  --private-key=/etc/ovn/key_host  --authorization-kubeconfig=/etc/k/s.conf
+openssl  x509  -pubkey  -noout
+docker  run  -u  www:www  -p  8080:80  -w  /srv/app  img
+containerd-shim  -id  2c26b46b68ffc68ff99b453c1d30413413422d706483bfa0f98a5e886266e7ae
+docker  logs  2c26b46b68ffc68ff99b453c1d30413413422d706483bfa0f98a5e886266e7ae
+curl  https://h/a/b/commit/2c26b46b68ffc68ff99b453c1d30413413422d70
+/nix/store/9zq8x4k2w7v1m5n3b6c0d8f2g4h6j8k0-bash-5.2/bin/bash  -I/nix/store/9zq8x4k2w7v1m5n3b6c0d8f2g4h6j8k0-a/b
+kubectl  logs  web-66b6c48dd5-4jw2p  nginx-deployment-66b6c48dd5-4jw2p
+java  -XX:+HeapDumpOnOutOfMemoryError  -XX:MaxGCPauseMillis=200  org.apache.zookeeper.server.quorum.QuorumPeerMain
+gh  auth  status
+docker  login  registry.example.org
+sudo  -u  ada  mkdir  -p  cache
+journalctl  -u  web  -p  err
 ";
 
 fn arguments(template: &str, secret: &str) -> Vec<String> {
@@ -152,6 +186,39 @@ fn the_text_around_a_secret_stays_readable() {
         ("a  Server=db;Password=X;Port=1", "a Server=db;Password=***;Port=1"),
     ] {
         assert_eq!(shown(template), expected);
+    }
+}
+
+#[test]
+fn a_random_token_is_masked_under_any_name_or_none() {
+    for token in [
+        "q7RxK2mZ9vLp4TnW8bYc",
+        "U8/Jq2+Vx9kLmZ4rT7wPa1Bn3Hs=",
+        "3f9a1c7e5b2d4f6081a3c5e7",
+        "3f9a1c7e-5b2d-4f60-81a3-c5e79b0d2f4a",
+        "JBSWY3DPEHPK3PXPJBSWY3DP",
+    ] {
+        for (template, expected) in [
+            ("run  --jitconfig  X", "run --jitconfig ***"),
+            ("mcp  https://h.example/api/s/X/sse", "mcp https://h.example/api/s/***/sse"),
+            ("curl  https://h/?appid=X&q=a", "curl https://h/?appid=***&q=a"),
+        ] {
+            let masked = RawText::command(arguments(template, token));
+            assert_eq!(masked.masked().replace("***=", "***"), expected);
+        }
+    }
+}
+
+#[test]
+fn paths_stay_readable_and_names_and_devices_lose_their_secrets() {
+    for (text, expected) in [
+        ("/data/partition_key=eu/app", "/data/partition_key=eu/app"),
+        ("/opt/My password manager/app", "/opt/My password manager/app"),
+        ("//a:hunter2@host/share", "//a:***@host/share"),
+        ("redis://:Zq7dum", "redis://:***"),
+        ("kworker/u8:2-ev", "kworker/u8:2-ev"),
+    ] {
+        assert_eq!(&*Text::new(text), expected);
     }
 }
 

@@ -91,7 +91,7 @@ pub fn known<T>(value: T) -> Observed<T> {
 }
 
 pub fn cpu(own: f32) -> Observed<CpuUse> {
-    known(CpuUse { own, children: 0.0 })
+    known(CpuUse { own, children: 0.0, lifetime_secs: 100.0 })
 }
 
 pub fn writing(write_bytes_per_sec: u64) -> IoRate {

@@ -13,7 +13,7 @@ use super::sign::Rule::{
 use super::sign::Sign;
 use crate::analysis::Severity::{Critical, Info, Warning};
 use crate::analysis::rank;
-use crate::machine::{Process, Program};
+use crate::machine::{CpuUse, Process, Program};
 use crate::patterns::{listed, program_name};
 use crate::reading::Reading;
 use crate::{RawText, Text};
@@ -22,6 +22,10 @@ const MANY_THREADS: u32 = 500;
 const MANY_DESCRIPTORS: u32 = 1000;
 const STORM_WINDOW: Duration = Duration::from_secs(120);
 const STORM_SIZE: usize = 20;
+/// A process is busy if it has this much of a core now, and has had this much time on one.
+const BUSY_PCT: f32 = 30.0;
+const BUSY_SECS: f32 = 2.0;
+const BUSY: &str = "keeps a core busy";
 
 /// Every sign against every process, in pid order.
 pub(super) fn signs<'a>(
@@ -41,7 +45,7 @@ pub(super) fn signs<'a>(
     storms.retain(|_, (_, count)| *count >= STORM_SIZE);
 
     let mut found = Vec::new();
-    for &Judged { process, ref profile } in judged {
+    for &Judged { process, ref profile, cpu } in judged {
         profile.gaps.iter().for_each(|&gap| reading.note_gap(gap));
         let first = found.len();
         let mut add = |sign: Option<Sign>| found.extend(sign.map(|sign| (process, sign)));
@@ -52,9 +56,14 @@ pub(super) fn signs<'a>(
         add(many_descriptors(process, reading));
         let browser = browsers.binary_search_by_key(&process.ppid, |browser| Some(browser.pid));
         add(browser.ok().and_then(|index| child_of_browser(process, browsers[index])));
+        let is_busy = cpu.and_then(|cpu| cpu.noted(reading)).is_some_and(is_sustained);
         if let Some(scratch) = profile.placement.scratch {
             let in_storm = is_new(process) && storms.contains_key(&process.name);
-            found.push((process, in_scratch_folder(process, scratch, &found[first..], in_storm)));
+            let sign = in_scratch_folder(process, scratch, &found[first..], in_storm, is_busy);
+            found.push((process, sign));
+        } else if is_busy && profile.placement.is_directly_in_hidden_folder {
+            let evidence = format!("runs from a hidden folder: {}; {BUSY}", shown_exe(process));
+            found.push((process, SuspiciousExePath.finds(Warning, evidence)));
         }
         found.extend(profile.signs.iter().map(|sign| (process, sign.clone())));
     }
@@ -75,6 +84,14 @@ fn program(process: &Process) -> Option<&Program> {
 
 fn exe(process: &Process) -> Option<&RawText> {
     program(process)?.exe_for_rules().ignoring_gap()?
+}
+
+fn shown_exe(process: &Process) -> Text {
+    exe(process).map(|exe| exe.masked().brief()).unwrap_or_default()
+}
+
+fn is_sustained(cpu: CpuUse) -> bool {
+    cpu.own >= BUSY_PCT && cpu.lifetime_secs >= BUSY_SECS
 }
 
 fn many_threads(process: &Process, reading: &Reading) -> Option<Sign> {
@@ -123,12 +140,14 @@ fn child_of_browser(child: &Process, browser: &Process) -> Option<Sign> {
     Some(SuspiciousChildOfBrowser.finds(severity, evidence))
 }
 
-/// A scratch folder alone is weak. Each further weak sign raises it a level.
+/// A scratch folder alone is weak. Each further weak sign raises it a level. Builds and benchmarks
+/// are busy too, so that sign never makes it Critical.
 fn in_scratch_folder(
     process: &Process,
     scratch: Scratch,
     others: &[(&Process, Sign)],
     in_storm: bool,
+    is_busy: bool,
 ) -> Sign {
     let mut further: Vec<&str> = others.iter().map(|(_, sign)| &*sign.evidence).collect();
     further.extend(scratch.deleted.then_some("has no file on disk"));
@@ -136,11 +155,12 @@ fn in_scratch_folder(
     further.extend(in_storm.then_some("is one of many new processes of its name"));
     let severity = match further.len() {
         _ if scratch.explained => Info,
+        0 if is_busy && !scratch.is_trial => Warning,
         0 => Info,
         1 => Warning,
         _ => Critical,
     };
-    let exe = exe(process).map(|exe| exe.masked().brief()).unwrap_or_default();
-    let place = format!("runs from a place where anyone can write: {exe}");
+    further.extend(is_busy.then_some(BUSY));
+    let place = format!("runs from a place where anyone can write: {}", shown_exe(process));
     SuspiciousExePath.finds(severity, further.iter().fold(place, |all, more| all + "; " + more))
 }

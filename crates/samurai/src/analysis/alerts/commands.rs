@@ -25,7 +25,7 @@ macro_rules! into_interpreter {
 }
 
 /// For each rule, the first that matches counts.
-static RULES: [CommandRule; 6] = [
+static RULES: [CommandRule; 8] = [
     CommandRule {
         rule: KnownThreatPattern,
         severity: Critical,
@@ -45,14 +45,28 @@ static RULES: [CommandRule; 6] = [
                         "xmr",
                         "mine",
                         "hash",
+                        "cpu-",
+                        "--rig-id",
                     ],
                 )
             },
             r"  \b stratum\d? \+ (?: tcp | ssl | tls ) ://
-              | \s -- (?: donate-level | nicehash | randomx-[\w-]+ ) \b
+              | \s -- (?: donate-level | nicehash | randomx-[\w-]+ | cpu-max-threads-hint | max-cpu-usage | rig-id ) \b
               | \s (?: -a | --algo ) [=\s] (?: rx/\w+ | randomx | cryptonight | ethash ) \b
               | \b (?: minexmr | supportxmr | xmrpool | moneroocean | nanopool | c3pool | hashvault
                      | 2miners | herominers | f2pool | ethermine | nicehash | unmineable ) \.[a-z]+ :\d+",
+        ),
+    },
+    CommandRule {
+        rule: KnownThreatPattern,
+        severity: Critical,
+        finding: "has a wallet address to mine for",
+        needs_interpreter: false,
+        pattern: Pattern::new(
+            has_wallet_length,
+            r"  \s (?: -u | --?user | --?wallet | -wal | -ewal | --address ) [=\s] (?: \w+ : )?
+                (?: [48] [1-9A-HJ-NP-Za-km-z]{94} | bc1 [a-z\d]{39} )
+              | \s (?: -u | --?user | -wal | -ewal ) [=\s] (?: \w+ : )? 0x [[:xdigit:]]{40} \b",
         ),
     },
     CommandRule {
@@ -67,6 +81,20 @@ static RULES: [CommandRule; 6] = [
                | sh \s+ -i \b [^|]* \| \s* (?: nc | ncat | netcat ) \s
                | \b socat \s .* (?i: exec ) : ["']? (?: /[\w/]*/ )? (?:ba|da|z)?sh \b
                | (?: (?i: socket ) | fsockopen ) .* (?: dup2 .* (?: pty\.spawn | /bin/(?:ba)?sh ) | exec .* sh \s+ -i \b )"#,
+        ),
+    },
+    CommandRule {
+        rule: KnownThreatPattern,
+        severity: Warning,
+        finding: "has what miners have: a coin, a Monero address or a pool's port",
+        needs_interpreter: false,
+        pattern: Pattern::new(
+            |cmd| {
+                has_any(cmd, &["-coin", "3333", "4444", "5555", "7777"]) || has_wallet_length(cmd)
+            },
+            r"  \s --?coin [=\s] \w
+              | [\s=:] [48] [\dAB] [1-9A-HJ-NP-Za-km-z]{93} (?: [1-9A-HJ-NP-Za-km-z]{11} )? \b
+              | \s -o \s+ [\w.-]+ : 1? (?: 3333 | 4444 | 5555 | 7777 ) \s (?: .* \s )? -[uk] \b",
         ),
     },
     CommandRule {
@@ -125,6 +153,13 @@ static RULES: [CommandRule; 6] = [
         ),
     },
 ];
+
+/// The shortest address is Ethereum's.
+fn has_wallet_length(cmd: &str) -> bool {
+    let starts = ["4", "8", "0x", "bc1"];
+    cmd.split(|it: char| !it.is_ascii_alphanumeric())
+        .any(|word| word.len() >= 42 && starts.iter().any(|start| word.starts_with(start)))
+}
 
 pub(super) fn add_signs(cmd: &RawText, is_interpreter: bool, signs: &mut Vec<Sign>) {
     for rule in RULES.iter().filter(|rule| is_interpreter || !rule.needs_interpreter) {

@@ -49,10 +49,13 @@ pub(crate) struct Verdicts {
 pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Verdicts, Gap> {
     let processes = reading.processes(&[Detail::Program, Detail::Threads, Detail::Descriptors])?;
     let mut judged = lock(profiles).of(&processes);
-    // A deleted executable is evidence only in a scratch folder, so only those are looked at again.
-    let in_scratch = judged.iter().filter(|it| it.profile.placement.scratch.is_some());
-    let again =
-        reading.with_details(in_scratch.map(|it| it.process), &[Detail::Program, Detail::Exe])?;
+    let doubtful = judged.iter().filter(|it| it.profile.placement.needs_a_closer_look());
+    let doubtful = Vec::from_iter(doubtful.map(|it| it.process));
+    // Asking for a rate may mean waiting for one.
+    let again = match doubtful[..] {
+        [] => Vec::new(),
+        _ => reading.with_details(doubtful, &[Detail::Program, Detail::Exe, Detail::Cpu])?,
+    };
     for process in &again {
         if let Ok(index) = judged.binary_search_by_key(&process.pid, |it| it.process.pid) {
             judged[index].update(process);

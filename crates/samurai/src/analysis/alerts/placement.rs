@@ -13,6 +13,17 @@ pub(super) struct Placement {
     /// Whether it is there, or where other packaged programs are.
     pub(super) is_packaged: bool,
     pub(super) is_in_a_home: bool,
+    /// What is odd about it, if that is enough for an alert.
+    pub(super) oddity: Option<Oddity>,
+    /// Tools keep their programs deeper, as in `.cargo/bin`.
+    pub(super) is_directly_in_hidden_folder: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Oddity {
+    HiddenName,
+    /// With a phrase for the folder.
+    Folder(&'static str),
 }
 
 /// An executable in a place where anyone can write.
@@ -22,16 +33,21 @@ pub(super) struct Scratch {
     pub(super) explained: bool,
     pub(super) deleted: bool,
     pub(super) hidden: bool,
+    /// Whether its name says that it is a test or a benchmark, which is busy for a good reason.
+    pub(super) is_trial: bool,
 }
 
 impl Placement {
     pub(super) fn of(exe: &RawText) -> Self {
         let exe = exe.for_rules();
         let is_under = |folders: &[&str]| folders.iter().any(|folder| exe.starts_with(folder));
+        let (folder, file) = exe.trim_end_matches(DELETED).rsplit_once('/').unwrap_or_default();
+        let explained = has_any(exe, &programs::TOOL_FOLDERS);
         // runc copies itself into memory to guard its own file.
         let in_memory = exe.starts_with("/memfd:") && !exe.starts_with("/memfd:runc");
         let scratch = (in_memory || is_under(&programs::SCRATCH_FOLDERS)).then(|| Scratch {
-            explained: has_any(exe, &programs::TOOL_FOLDERS),
+            explained,
+            is_trial: has_any(file, &programs::TRIAL_NAMES),
             deleted: exe.ends_with(DELETED),
             // Test libraries make their folders as `.tmpXXXXXX`.
             hidden: exe.split('/').any(|part| part.starts_with('.') && !part.starts_with(".tmp")),
@@ -42,7 +58,33 @@ impl Placement {
             is_service,
             is_packaged: is_service || is_under(&programs::PACKAGE_FOLDERS),
             is_in_a_home: is_under(&["/home/"]),
+            oddity: Oddity::of(exe, folder, file).filter(|_| !explained && scratch.is_none()),
+            is_directly_in_hidden_folder: !explained && is_hidden_folder(folder),
         }
+    }
+
+    /// Whether a deleted file or a busy process would make it suspicious.
+    pub(super) fn needs_a_closer_look(self) -> bool {
+        self.scratch.is_some() || self.is_directly_in_hidden_folder
+    }
+}
+
+/// libtool runs the programs that it has built from `.libs`.
+fn is_hidden_folder(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    name.starts_with(['.', ' ']) && ![".libs", ".dropbox-dist"].contains(&name)
+}
+
+impl Oddity {
+    fn of(exe: &str, folder: &str, file: &str) -> Option<Self> {
+        // Nix wraps programs so, and NFS and FUSE rename a file that is deleted while in use.
+        let is_usual = file.contains("-wrapped") || has_any(file, &[".nfs", ".fuse_hidden"]);
+        if file.starts_with('.') && !is_usual {
+            return Some(Self::HiddenName);
+        }
+        let of_data = programs::DATA_FOLDERS.iter().find(|(_, folders)| has_any(exe, folders));
+        let bare = || programs::BARE_FOLDERS.into_iter().find(|bare| *bare == folder);
+        of_data.map(|(phrase, _)| *phrase).or_else(bare).map(Self::Folder)
     }
 }
 

@@ -3,12 +3,14 @@
 use std::sync::{Arc, Weak};
 
 use super::commands;
-use super::placement::Placement;
+use super::placement::{Oddity, Placement};
 use super::programs::{self, listed_without_version};
-use super::sign::Rule::{KnownThreatPattern, PrivilegeEscalation, ProcessMasquerading};
+use super::sign::Rule::{
+    KnownThreatPattern, PrivilegeEscalation, ProcessMasquerading, SuspiciousExePath,
+};
 use super::sign::Sign;
 use crate::analysis::Severity::{Critical, Info, Warning};
-use crate::machine::{DELETED, Gap, Owner, Process, Program};
+use crate::machine::{CpuUse, DELETED, Gap, Observed, Owner, Process, Program};
 use crate::patterns::{entry_in, listed, program_name};
 use crate::{Pid, RawText, Text};
 
@@ -21,6 +23,8 @@ pub(crate) struct Profiles(Vec<(Pid, Weak<Program>, Profile)>);
 pub(super) struct Judged<'a> {
     pub(super) process: &'a Process,
     pub(super) profile: Profile,
+    /// It is read only for a process whose place needs a closer look.
+    pub(super) cpu: Option<Observed<CpuUse>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,7 +58,7 @@ impl Profiles {
         let judged = running.map(|process| {
             let program = match process.program.as_ref().required() {
                 Ok(program) => program,
-                Err(gap) => return Judged { process, profile: Profile::unread(gap) },
+                Err(gap) => return Judged { process, profile: Profile::unread(gap), cpu: None },
             };
             while kept.next_if(|(pid, ..)| *pid < process.pid).is_some() {}
             let entry = kept
@@ -62,7 +66,7 @@ impl Profiles {
                 .unwrap_or_else(|| (process.pid, Arc::downgrade(program), Profile::of(program)));
             let profile = entry.2.clone();
             self.0.push(entry);
-            Judged { process, profile }
+            Judged { process, profile, cpu: None }
         });
         judged.collect()
     }
@@ -78,7 +82,7 @@ impl<'a> Judged<'a> {
                 .required()
                 .map_or_else(Profile::unread, |it| Profile::of(it));
         }
-        self.process = process;
+        (self.process, self.cpu) = (process, Some(process.cpu));
     }
 }
 
@@ -102,7 +106,12 @@ impl Profile {
             claim: cmd.and_then(|cmd| cmd.for_rules().split(' ').next()).unwrap_or_default(),
             placement: exe.map(Placement::of).unwrap_or_default(),
         };
-        let signs = [subject.malware_name(), subject.disguise(), subject.raised_rights()];
+        let signs = [
+            subject.malware_name(),
+            subject.disguise(),
+            subject.raised_rights(),
+            subject.odd_place(),
+        ];
         let mut signs = Vec::from_iter(signs.into_iter().flatten());
         if let Some(cmd) = cmd.filter(|cmd| cmd.for_rules().contains(' '))
             && !listed(programs::TEXT_TOOLS, subject.file)
@@ -142,11 +151,22 @@ impl Subject<'_> {
         Some(KnownThreatPattern.finds(Critical, evidence))
     }
 
+    fn odd_place(&self) -> Option<Sign> {
+        let what = match self.placement.oddity? {
+            Oddity::HiddenName => "has an executable with a hidden name".to_owned(),
+            Oddity::Folder(folder) => format!("runs from {folder}, where no program belongs"),
+        };
+        Some(SuspiciousExePath.finds(Warning, format!("{what}: {}", self.shown_exe())))
+    }
+
     /// Never asked about a real kernel thread.
     fn disguise(&self) -> Option<Sign> {
         let like_kernel_thread = |name: &str| {
             let stem = name.trim_start_matches('[').split(['/', ']', ':']).next().unwrap_or(name);
+            // Malware adds a letter or two, as in `kworkerds`.
+            let is_near = |real| stem.strip_prefix(real).is_some_and(|rest: &str| rest.len() <= 2);
             listed_without_version(programs::KERNEL_THREADS, stem)
+                || ["kworker", "kthreadd", "ksoftirqd", "kswapd"].into_iter().any(is_near)
         };
         let found = |severity, what: &str, name: &str| {
             let name = Text::new(name).cut(64);

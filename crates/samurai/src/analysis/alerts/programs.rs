@@ -5,7 +5,8 @@ use crate::patterns::listed;
 pub(super) const MALWARE: &str = "xmrig xmr-stak kinsing kdevtmpfsi minerd cpuminer ccminer \
     cgminer bfgminer ethminer nbminer lolminer nanominer phoenixminer teamredminer srbminer t-rex \
     sysrv sysrv-hello kthreaddi kthreaddk kerberods khugepageds watchbog sustes perfctl \
-    networkservice dbused";
+    networkservice dbused xmrigdaemon xmrigminer xmrigcc gminer bzminer wildrig sysguard phpguard \
+    phpupdate bashirc pnscan ddgs wntkyg imwbr1 dhpcd httpgd pg_mem";
 
 /// Names that malware borrows.
 pub(super) const SYSTEM_PROGRAMS: &str = "sshd systemd systemd-journald systemd-logind \
@@ -65,6 +66,41 @@ pub(super) const SCRATCH_FOLDERS: [&str; 7] = [
     "/private/tmp/",
     "/private/var/tmp/",
 ];
+/// Folders of data, under which no program belongs at any depth.
+pub(super) const DATA_FOLDERS: [(&str, &[&str]); 3] = [
+    (
+        "a database's data folder",
+        &[
+            "/var/lib/postgresql/",
+            "/var/lib/pgsql/",
+            "/pgdata/",
+            "/var/lib/mysql/",
+            "/var/lib/redis/",
+            "/var/lib/mongodb/",
+            "/var/lib/elasticsearch/",
+        ],
+    ),
+    (
+        "a web root",
+        &[
+            "/var/www/html/",
+            "/nginx/html/",
+            "/public_html/",
+            "/htdocs/",
+            "/wp-content/",
+            "/webapps/",
+        ],
+    ),
+    ("a folder for logs or queues", &["/var/log/", "/var/spool/", "/var/mail/", "/dev/mqueue/"]),
+];
+
+/// No program belongs directly in these, though some do further down.
+pub(super) const BARE_FOLDERS: [&str; 8] =
+    ["/etc", "/dev", "/boot", "/var", "/var/lib", "/var/www", "/srv/www", "/srv/http"];
+
+/// Parts of the names of programs that people build to try something.
+pub(super) const TRIAL_NAMES: [&str; 4] = ["a.out", "test", "bench", "fuzz"];
+
 /// Parts of the paths from which build tools and self-mounting applications run.
 pub(super) const TOOL_FOLDERS: [&str; 16] = [
     "/go-build",
