@@ -8,7 +8,7 @@ use xtop_plugin_samurai::machine::{Cause, Gap, Source};
 
 use super::clocks::Clocks;
 use super::mounts::{Mount, OwnMounts};
-use super::proc::{Proc, cause};
+use super::proc::{Proc, cause, lossy};
 use crate::probe::{Prober, Subject};
 
 pub(super) struct Access {
@@ -56,7 +56,7 @@ impl Access {
             true => read(),
             false => self.prober.read_one(Subject::Machine(name), read)?,
         };
-        Ok(String::from_utf8_lossy(&bytes.map_err(cause)?).into_owned())
+        bytes.map(lossy).map_err(cause)
     }
 
     /// Whether `/proc` keeps other users' processes from us.

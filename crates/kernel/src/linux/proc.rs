@@ -66,7 +66,7 @@ impl Proc {
 
     /// A whole [`record`](Self::record) as text. An absolute `path` leads outside `/proc`.
     pub(super) fn text(&self, path: impl Arg) -> Result<String, Errno> {
-        self.record(path, usize::MAX).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        self.record(path, usize::MAX).map(lossy)
     }
 
     /// A file that the kernel writes a page of rows at a time.
@@ -127,6 +127,11 @@ pub(super) fn read_rows(file: BorrowedFd) -> Result<Vec<u8>, Errno> {
             return Ok(bytes);
         }
     }
+}
+
+pub(super) fn lossy(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes)
+        .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
 }
 
 /// The words after `key`, on the line that starts with it.

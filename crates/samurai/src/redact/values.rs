@@ -74,10 +74,13 @@ impl Likeness {
         // An address such as `ada@db1` has its symbol in the middle, and no capital.
         let has_symbol =
             || value.ends_with(SYMBOLS) || value.contains(SYMBOLS) && has(u8::is_ascii_uppercase);
-        if !(7..=40).contains(&value.len())
-            || !value.starts_with(|first: char| first.is_ascii_alphanumeric())
-            || !value.chars().all(is_usual)
-            || !(has(u8::is_ascii_digit) && has(u8::is_ascii_lowercase) && letters() >= 4)
+        let is_one_word = (7..=40).contains(&value.len())
+            && value.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && value.chars().all(is_usual);
+        if !(is_one_word
+            && has(u8::is_ascii_digit)
+            && has(u8::is_ascii_lowercase)
+            && letters() >= 4)
         {
             Self::Unlike
         } else if has_symbol() {

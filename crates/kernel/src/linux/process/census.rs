@@ -10,7 +10,7 @@ use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Gap, Source};
 
 use crate::linux::access::Access;
-use crate::linux::proc::{cause, column, field};
+use crate::linux::proc::{cause, column};
 
 /// Restoring a checkpoint can put a process at any pid. Only a listing finds that one.
 const MAX_LISTING_AGE: Duration = Duration::from_secs(5);
@@ -65,7 +65,8 @@ impl Census {
 
 impl Counters {
     fn read(access: &mut Access, tasks: usize) -> Option<Self> {
-        let forks = field(&access.stat().ok()?, "processes")?;
+        // It follows a line that can have thousands of counters.
+        let forks = column(access.stat().ok()?.rsplit_once("\nprocesses ")?.1, 0)?;
         let setting = |name| column::<u32>(&access.proc.text(name).ok()?, 0);
         // `loadavg` has the last pid too, but container runtimes fake that file.
         let (last_pid, pid_max) =

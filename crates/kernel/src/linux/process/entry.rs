@@ -1,6 +1,6 @@
 //! What is remembered of one process between readings.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Process, Program, Source, State};
@@ -8,22 +8,21 @@ use xtop_plugin_samurai::{Pid, RawText, Text};
 
 use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
-use super::read::{ReadRequest, ReadResult};
+use super::read::{ReadRequest, ReadResult, ThreadScan};
 use super::stat::Stat;
 use crate::rates::counters::{Counted, ProcessCounters};
 
-/// A process that has run within this time may have a thread that is running now.
-const ACTIVE: Duration = Duration::from_secs(2);
+static SERVER: LazyLock<Pid> = LazyLock::new(std::process::id);
 
 pub(super) struct Entry {
     pub(super) counted: Counted,
     pub(super) presence: Presence,
     task_id: Pid,
+    is_server: bool,
     namespaces: Namespaces,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
-    /// When the clock was last seen to have moved.
-    ran_at: Duration,
+    thread_scan: Option<ThreadScan>,
     /// The state of the main thread.
     state: State,
     threads: u32,
@@ -56,9 +55,10 @@ impl Entry {
             counted: Counted { process: Process::new(pid, Text::default()), counters },
             presence: Presence::Unread,
             task_id: pid,
+            is_server: pid == *SERVER,
             namespaces: Namespaces::default(),
             clock: None,
-            ran_at: Duration::ZERO,
+            thread_scan: None,
             state: State::Unknown,
             threads: 1,
             fingerprint: 0,
@@ -103,13 +103,14 @@ impl Entry {
 
     /// Has every part read again that is wanted from now on.
     fn invalidate(&mut self) {
-        (self.valid, self.fresh.1) =
-            (Parts::empty(), self.fresh.1 - Parts::CHANGES_ONLY_WHEN_RUNNING);
+        self.forget_earlier_readings();
+        self.fresh.1 -= Parts::CHANGES_ONLY_WHEN_RUNNING;
     }
 
     /// Like [`invalidate`](Self::invalidate), but spares what the current reading has read.
     pub(super) fn forget_earlier_readings(&mut self) {
-        self.valid = Parts::empty();
+        // The server has always run, and would be read whole for every call.
+        self.valid &= if self.is_server { Parts::FIXED_IN_SERVER } else { Parts::empty() };
     }
 
     /// Has `stat` read again, which tells whether the rest still holds.
@@ -118,12 +119,7 @@ impl Entry {
     }
 
     /// What has to be read for `wanted` to be current, if anything.
-    pub(super) fn request(
-        &self,
-        wanted: Parts,
-        reading: u32,
-        now: Duration,
-    ) -> Option<ReadRequest> {
+    pub(super) fn request(&self, wanted: Parts, reading: u32) -> Option<ReadRequest> {
         let fresh = if self.fresh.0 == reading { self.fresh.1 } else { Parts::empty() };
         let parts = wanted - self.valid - fresh;
         (!parts.is_empty() && self.presence != Presence::Gone).then(|| ReadRequest {
@@ -131,18 +127,19 @@ impl Entry {
             task_id: self.task_id,
             parts,
             is_bodiless: self.is_bodiless(),
-            is_active: now < self.ran_at + ACTIVE || !self.valid.contains(Parts::STAT),
+            thread_scan: self.thread_scan,
             skip_address_space: false,
         })
     }
 
-    pub(super) fn update(&mut self, result: ReadResult, reading: u32) {
-        let ReadResult { parts, clock, at, .. } = result;
+    pub(super) fn update(&mut self, result: Box<ReadResult>, reading: u32) {
+        let ReadResult { parts, clock, at, .. } = *result;
         if let Some(stat) = &result.stat {
             self.update_stat(stat, clock, at);
         } else if clock.is_some() && self.note_clock(clock, at) {
             self.forget_earlier_readings();
         }
+        self.thread_scan = result.thread_scan;
         self.mark_fresh(parts, reading);
         if !result.has_passing_gap {
             self.valid |= parts & Parts::CHANGES_ONLY_WHEN_RUNNING;
@@ -230,9 +227,7 @@ impl Entry {
     /// Says whether the process may have run since the last look.
     fn note_clock(&mut self, clock: Option<u64>, now: Duration) -> bool {
         let has_run = clock.is_none() || clock != self.clock;
-        if has_run {
-            (self.clock, self.ran_at) = (clock, now);
-        }
+        self.clock = clock;
         let counters = &mut self.counted.counters;
         (counters.at, counters.cpu_ns) = (now, clock.map_or(counters.cpu_ns, Observed::known));
         has_run

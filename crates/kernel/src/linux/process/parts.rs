@@ -28,6 +28,9 @@ bitflags::bitflags! {
             | Self::MOUNT_NAMESPACE.bits()
             | Self::NETWORK_NAMESPACE.bits()
             | Self::MEMORY_WHEN_LAST_RUN.bits();
+
+        const FIXED_IN_SERVER =
+            Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits();
     }
 }
 

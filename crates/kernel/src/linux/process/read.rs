@@ -26,10 +26,17 @@ pub(super) struct ReadRequest {
     pub(super) parts: Parts,
     /// Whether it is known to have no program of its own: a kernel thread or a zombie.
     pub(super) is_bodiless: bool,
-    /// Whether it has run lately, so that a thread other than the main one may be running.
-    pub(super) is_active: bool,
+    pub(super) thread_scan: Option<ThreadScan>,
     /// Set when an earlier read got stuck on the process's locked memory.
     pub(super) skip_address_space: bool,
+}
+
+/// The state of a process whose main thread slept and none of whose threads ran. It holds for as
+/// long as the clock stands still.
+#[derive(Clone, Copy)]
+pub(super) struct ThreadScan {
+    clock: u64,
+    state: State,
 }
 
 pub(super) enum Failure {
@@ -46,6 +53,7 @@ pub(super) struct ReadResult {
     pub(super) clock: Option<u64>,
     pub(super) at: Duration,
     pub(super) stat: Option<Stat>,
+    pub(super) thread_scan: Option<ThreadScan>,
     /// Holds the details of `parts`, and with `STAT` the name.
     pub(super) process: Process,
     /// The executable, if that was read without the rest of the program.
@@ -69,7 +77,7 @@ impl ReadRequest {
         proc: &Proc,
         clocks: &dyn Clocks,
         texts: &Texts,
-    ) -> Result<ReadResult, Failure> {
+    ) -> Result<Box<ReadResult>, Failure> {
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
@@ -93,7 +101,7 @@ impl ReadRequest {
             // It has exited in mid-read, so what it lacks now is no gap.
             return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks, texts);
         }
-        Ok(result)
+        Ok(Box::new(result))
     }
 
     fn stat(self, proc: &Proc, clocks: &dyn Clocks) -> Result<Stat, Failure> {
@@ -124,7 +132,7 @@ impl Reader<'_> {
                 process.name = self.texts.get(stat.short_name.as_bytes()).masked().clone();
             }
             if parts.contains(Parts::STATE) || !stat.may_hide_a_running_thread() {
-                process.state = Observed::known(self.state(stat));
+                process.state = Observed::known(self.state(stat, clock));
                 parts |= Parts::STATE;
             }
         }
@@ -154,8 +162,19 @@ impl Reader<'_> {
         }
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
-        let has_passing_gap = self.has_passing_gap;
-        ReadResult { parts, has_passing_gap, clock, at, stat, process, exe, io, namespaces }
+        let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);
+        ReadResult {
+            parts,
+            has_passing_gap,
+            clock,
+            at,
+            stat,
+            thread_scan,
+            process,
+            exe,
+            io,
+            namespaces,
+        }
     }
 
     fn program(&mut self, stat: &Stat) -> Program {
@@ -186,9 +205,12 @@ impl Reader<'_> {
         Program { name, cmd, last_exe: exe.map(|exe| exe.map(|exe| self.texts.get(&exe))), owner }
     }
 
-    fn state(&self, stat: &Stat) -> State {
-        if !stat.may_hide_a_running_thread() || !self.request.is_active {
+    fn state(&mut self, stat: &Stat, clock: Option<u64>) -> State {
+        if !stat.may_hide_a_running_thread() {
             return stat.state;
+        }
+        if let Some(scan) = self.request.thread_scan.filter(|scan| Some(scan.clock) == clock) {
+            return scan.state;
         }
         if self.request.pid == std::process::id() {
             return State::Run;
@@ -201,6 +223,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+        self.request.thread_scan = clock.map(|clock| ThreadScan { clock, state });
         state
     }
 

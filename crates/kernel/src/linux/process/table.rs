@@ -248,9 +248,8 @@ impl Table {
         indices: impl IntoIterator<Item = usize>,
         wanted: Parts,
     ) {
-        let now = access.clocks.uptime();
         let request =
-            |index: usize| Some((index, self.entries[index].request(wanted, self.reading, now)?));
+            |index: usize| Some((index, self.entries[index].request(wanted, self.reading)?));
         let requests: Vec<_> = indices.into_iter().filter_map(request).collect();
         for batch in requests.chunks(READS_PER_BATCH) {
             let unanswered = self.read_batch(access, batch, Subject::AddressSpace);

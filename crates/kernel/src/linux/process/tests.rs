@@ -93,7 +93,7 @@ impl Fake {
 
     fn fork(&mut self, pid: Pid, files: Files) {
         self.forks += 1;
-        self.write("stat", &format!("processes {}\n", self.forks));
+        self.write("stat", &format!("ctxt 1\nprocesses {}\n", self.forks));
         self.write("sys/kernel/ns_last_pid", &pid.to_string());
         self.run(pid, files);
     }
