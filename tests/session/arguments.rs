@@ -68,7 +68,7 @@ fn extended_arguments_reach_samurai_typed() {
         (
             "processes_search",
             json!({"pattern": r#"{"pattern":"a"}"#}),
-            json!({"pattern": r#"{"pattern":"a"}"#, "fields": ["name"]}),
+            json!({"pattern": r#"{"pattern":"a"}"#, "fields": ["name"], "count": 100}),
         ),
         ("network_ports", json!({"port": "80"}), json!({"port": 80})),
         ("file_holders", json!({"path": "/a,b "}), json!({"path": "/a,b "})),

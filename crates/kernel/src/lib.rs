@@ -6,6 +6,7 @@
 //! host              `ExtensionHost`, and the sampler
 //! linux, portable   the platforms, which read counters and gauges
 //! rates             counters into rates, for any platform
+//! walk              what fills a folder, for any platform
 //! probe             reads that may hang
 //! ```
 
@@ -15,11 +16,13 @@ mod cross_check;
 mod host;
 #[cfg(target_os = "linux")]
 mod linux;
+mod paths;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod probe;
 mod rates;
+mod walk;
 
 pub use host::{Kernel, SamplerSwitch};
 #[cfg(target_os = "linux")]
-pub use linux::{PROXY_COMMAND, proxy_report};
+pub use linux::{PROXY_COMMAND, ProxyRequest};

@@ -26,7 +26,7 @@ enum Command {
     /// The proxy through which the kernel asks a FUSE filesystem, which may never answer.
     #[cfg(target_os = "linux")]
     #[command(hide = true, name = xtop_headless::PROXY_COMMAND)]
-    Proxy { mount_point: std::path::PathBuf, path: Option<std::path::PathBuf> },
+    Proxy(xtop_headless::ProxyRequest),
 }
 
 fn main() -> ExitCode {
@@ -35,10 +35,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "mcp-extension")]
         Command::Extension(command) => command.run(),
         #[cfg(target_os = "linux")]
-        Command::Proxy { mount_point, path } => {
-            write!(io::stdout(), "{}", xtop_headless::proxy_report(&mount_point, path.as_deref()))
-                .map_err(Box::from)
-        }
+        Command::Proxy(request) => write!(io::stdout(), "{}", request.report()).map_err(Box::from),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -37,3 +37,7 @@ pub const FILE_HOLDERS: &str = "file.holders";
 pub const PROCESSES_TREE: &str = "processes.tree";
 /// The recent past.
 pub const SYSTEM_HISTORY: &str = "system.history";
+/// Who talks to whom.
+pub const NETWORK_CONNECTIONS: &str = "network.connections";
+/// What fills a folder.
+pub const FOLDER_USAGE: &str = "folder.usage";

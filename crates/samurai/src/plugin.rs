@@ -1,6 +1,7 @@
 //! The plugin: from an action and its `params` to an answer.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -43,6 +44,11 @@ impl<M: Machine + 'static> Samurai<M> {
     /// How often the kernel should call [`sample`](Self::sample).
     pub fn interval(&self) -> Duration {
         self.state.interval()
+    }
+
+    /// Lets a server that runs as root end other users' processes.
+    pub fn allow_killing_any_user(&self) {
+        self.state.kills_any_user.store(true, Ordering::Relaxed);
     }
 
     /// Counts a tick. Each action reads what it needs by itself.

@@ -1,6 +1,7 @@
 //! What lasts from one action to the next. It is kept in memory, for the life of the process.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -18,6 +19,7 @@ pub(crate) struct State {
     pub(crate) activity: Mutex<Activity>,
     pub(crate) history: Mutex<History>,
     pub(crate) profiles: Mutex<Profiles>,
+    pub(crate) kills_any_user: AtomicBool,
 }
 
 #[derive(Clone, Debug, Serialize)]

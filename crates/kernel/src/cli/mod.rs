@@ -20,6 +20,9 @@ pub enum Command {
         /// Neither list nor run process_kill, threshold_set and config_set
         #[arg(long)]
         read_only: bool,
+        /// As root, let process_kill end other users' processes too
+        #[arg(long, conflicts_with = "read_only")]
+        kill_any_user: bool,
     },
     /// Run one tool and print its result
     ///
@@ -43,8 +46,13 @@ impl Command {
         let extension = McpExtension::new().with_extended_tools().keep_serving();
         let mut kernel = Kernel::new()?;
         match self {
-            Self::Mcp { read_only: false } => serve(&extension, kernel),
-            Self::Mcp { read_only: true } => serve(&extension.read_only(), kernel),
+            Self::Mcp { read_only: true, .. } => serve(&extension.read_only(), kernel),
+            Self::Mcp { kill_any_user, .. } => {
+                if kill_any_user {
+                    kernel.allow_killing_any_user();
+                }
+                serve(&extension, kernel)
+            }
             Self::Tools => {
                 Ok(render::tools(io::stdout(), &client::list(&extension, &mut kernel)?)?)
             }

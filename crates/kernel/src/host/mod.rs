@@ -47,6 +47,11 @@ impl Kernel {
         self.caller = Arc::new(caller);
     }
 
+    /// Lets a server that runs as root end other users' processes.
+    pub fn allow_killing_any_user(&mut self) {
+        self.samurai.allow_killing_any_user();
+    }
+
     /// Prepares the sampler, which keeps the history and spares calls the wait for a rate.
     ///
     /// # Errors

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use rustix::io::Errno;
 use rustix::thread::CapabilitySet;
+use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Gap, Source};
 
 use super::clocks::Clocks;
@@ -57,6 +59,19 @@ impl Access {
             false => self.prober.read_one(Subject::Machine(name), read)?,
         };
         bytes.map(lossy).map_err(cause)
+    }
+
+    /// Reads something of one process, on a probe worker.
+    pub(super) fn of_process<T: Send + 'static>(
+        &mut self,
+        pid: Pid,
+        source: Source,
+        read: impl Fn(&Proc) -> Result<T, Errno> + Send + Sync + 'static,
+    ) -> Result<T, Gap> {
+        let proc = self.proc.clone();
+        let read =
+            self.prober.read_one(Subject::Descriptors(pid), move || read(&proc).map_err(cause));
+        read.flatten().map_err(|cause| source.gap(cause).of(pid))
     }
 
     /// Whether `/proc` keeps other users' processes from us.

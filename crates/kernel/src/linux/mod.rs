@@ -4,6 +4,7 @@ mod access;
 mod cgroup;
 mod clocks;
 mod fs;
+mod inode;
 mod mounts;
 mod net;
 mod proc;
@@ -16,12 +17,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Budget, Detail, Filesystem, Gap, Gauges, Memory, OpenFiles, Partial, ProcessHandle, Refusal,
-    Scope, Socket, SocketQuery,
+    Budget, Detail, Filesystem, FolderWalk, Gap, Gauges, LimitScope, LockWait, Memory, MemoryKinds,
+    OpenFiles, Opened, Partial, PipeEnd, ProcessHandle, Refusal, Scope, Socket, SocketQuery,
+    Thread, UnixSocket, WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
-pub use fs::{PROXY_COMMAND, proxy_report};
+pub use fs::{PROXY_COMMAND, ProxyRequest};
 
 use self::access::Access;
 use self::clocks::SystemClocks;
@@ -30,6 +32,7 @@ use self::process::Table;
 use self::users::Users;
 use crate::rates::counters::{
     Counted, CpuCounters, DiskCounters, IoCounters, LimitCounters, Platform, PressureCounters,
+    ThreadCounters,
 };
 
 pub(crate) struct Linux {
@@ -79,8 +82,8 @@ impl Platform for Linux {
         self.table.processes(&mut self.access, scope, details)
     }
 
-    fn cpu_wait_counters(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, u64)>> {
-        process::cpu_waits(&mut self.access, pids)
+    fn thread_counters(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadCounters>> {
+        process::thread_counters(&mut self.access, pids)
     }
 
     fn cpu_counters(&mut self) -> Result<CpuCounters, Gap> {
@@ -91,8 +94,8 @@ impl Platform for Linux {
         system::pressure(&mut self.access)
     }
 
-    fn limit_counters(&mut self) -> Result<Partial<LimitCounters>, Gap> {
-        cgroup::own_limits(&mut self.access)
+    fn limit_counters(&mut self, scope: LimitScope) -> Result<Partial<LimitCounters>, Gap> {
+        cgroup::limits(&mut self.access, scope)
     }
 
     fn interface_counters(&mut self) -> Result<BTreeMap<Text, IoCounters>, Gap> {
@@ -139,5 +142,41 @@ impl Gauges for Linux {
 
     fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
         process::hold(&mut self.access, pid)
+    }
+
+    fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
+        fs::walk(&mut self.access, &mut self.table, path)
+    }
+
+    fn process_of_thread(&mut self, tid: Pid) -> Option<Pid> {
+        process::process_of_thread(&mut self.access, tid)
+    }
+
+    fn threads(&mut self, pid: Pid) -> Result<Vec<Thread>, Gap> {
+        process::threads(&mut self.access, pid)
+    }
+
+    fn memory_kinds(&mut self, pid: Pid) -> Result<MemoryKinds, Gap> {
+        process::memory_kinds(&mut self.access, pid)
+    }
+
+    fn descriptors(&mut self, pid: Pid) -> Result<Vec<(Opened, usize)>, Gap> {
+        process::descriptors(&mut self.access, pid)
+    }
+
+    fn pipe_holders(&mut self, inode: u64, end: PipeEnd) -> Result<Partial<Vec<Pid>>, Gap> {
+        net::pipe_holders(&mut self.access, &mut self.table, inode, end)
+    }
+
+    fn unix_sockets(&mut self, pid: Pid, inodes: &[u64]) -> Result<Partial<Vec<UnixSocket>>, Gap> {
+        net::unix_peers(&mut self.access, &mut self.table, pid, inodes)
+    }
+
+    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
+        fs::lock_waits(&mut self.access, &mut self.table)
+    }
+
+    fn written_files(&mut self, scope: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
+        fs::written_files(&mut self.access, &mut self.table, scope)
     }
 }

@@ -9,17 +9,20 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{Disks, MINIMUM_CPU_UPDATE_INTERVAL, Networks, System, Users};
 use xtop_plugin_samurai::machine::{
-    Budget, Capacity, Cause, Detail, Filesystem, Gap, Gauges, Memory, Observed, OpenFiles, Partial,
-    ProcessHandle, Refusal, Scope, Sizes, Socket, SocketQuery, Source, Writability,
+    Budget, Capacity, Cause, Detail, Filesystem, FolderWalk, Gap, Gauges, LimitScope, Memory,
+    Observed, OpenFiles, Partial, ProcessHandle, Refusal, Scope, Sizes, Socket, SocketQuery,
+    Source, Writability,
 };
 use xtop_plugin_samurai::{Pid, Text, lock};
 
 use self::process::Processes;
+use crate::paths::absolute;
 use crate::probe::{Prober, Subject};
 use crate::rates::counters::{
     Counted, CpuCounters, DiskCounters, IoCounters, LimitCounters, Platform, PressureCounters,
-    Ticks,
+    ThreadCounters, Ticks,
 };
+use crate::walk::Walk;
 
 pub(crate) struct Portable {
     prober: Prober,
@@ -101,7 +104,7 @@ impl Platform for Portable {
         })
     }
 
-    fn cpu_wait_counters(&mut self, _: &[Pid]) -> Partial<Vec<(Pid, u64)>> {
+    fn thread_counters(&mut self, _: &[Pid]) -> Partial<Vec<ThreadCounters>> {
         Partial { found: Vec::new(), gaps: vec![unsupported(Source::CpuWait)] }
     }
 
@@ -133,7 +136,7 @@ impl Platform for Portable {
     }
 
     /// These systems have no control groups, and so no such limits.
-    fn limit_counters(&mut self) -> Result<Partial<LimitCounters>, Gap> {
+    fn limit_counters(&mut self, _: LimitScope) -> Result<Partial<LimitCounters>, Gap> {
         Ok(Partial::default())
     }
 
@@ -228,5 +231,11 @@ impl Gauges for Portable {
 
     fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
         signal::hold(pid)
+    }
+
+    fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
+        let root = absolute(path.trim())
+            .map_err(|error| Refusal::Because(format!("path is not a usable path: {error}")))?;
+        Ok(Box::new(Walk::start(root, Default::default())?))
     }
 }

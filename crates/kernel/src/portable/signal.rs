@@ -37,8 +37,12 @@ impl ByStartTime {
 
 impl ProcessHandle for ByStartTime {
     fn signal(&mut self, signal: Signal) -> Result<(), Refusal> {
-        let signal =
-            if signal == Signal::Kill { sysinfo::Signal::Kill } else { sysinfo::Signal::Term };
+        let signal = match signal {
+            Signal::Terminate => sysinfo::Signal::Term,
+            Signal::Kill => sysinfo::Signal::Kill,
+            Signal::Stop => sysinfo::Signal::Stop,
+            Signal::Continue => sysinfo::Signal::Continue,
+        };
         let reason = match self.running().map(|process| process.kill_with(signal)) {
             Some(Some(true)) | None => return Ok(()),
             Some(Some(false)) => "the system refused the signal",

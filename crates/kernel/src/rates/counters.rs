@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Budget, Detail, Gap, Gauges, MemoryLimit, Observed, Partial, PidsLimit, Process, Scope,
+    Budget, Detail, Gap, Gauges, LimitScope, MemoryLimit, Observed, Partial, PidsLimit, Process,
+    Scope,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -31,11 +32,11 @@ pub(crate) trait Platform: Send {
         scope: Scope,
         details: &[Detail],
     ) -> Result<Partial<Vec<&Counted>>, Gap>;
-    /// For each of `pids`, the nanoseconds that its threads have waited for a core.
-    fn cpu_wait_counters(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, u64)>>;
+    /// In the order of `pids`, and then of the threads' ids.
+    fn thread_counters(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadCounters>>;
     fn cpu_counters(&mut self) -> Result<CpuCounters, Gap>;
     fn pressure_counters(&mut self) -> PressureCounters;
-    fn limit_counters(&mut self) -> Result<Partial<LimitCounters>, Gap>;
+    fn limit_counters(&mut self, scope: LimitScope) -> Result<Partial<LimitCounters>, Gap>;
     /// By name.
     fn interface_counters(&mut self) -> Result<BTreeMap<Text, IoCounters>, Gap>;
     /// By device number.
@@ -65,6 +66,16 @@ pub(crate) struct ProcessIo {
     pub(crate) bytes: IoCounters,
     /// Bytes that counted as written, but were deleted before they reached a disk.
     pub(crate) cancelled: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThreadCounters {
+    pub(crate) pid: Pid,
+    pub(crate) tid: Pid,
+    /// The uptime at which they were read.
+    pub(crate) at: Duration,
+    pub(crate) running_ns: u64,
+    pub(crate) waiting_ns: u64,
 }
 
 /// Bytes in and out.

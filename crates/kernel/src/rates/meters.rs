@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use xtop_plugin_samurai::Text;
-use xtop_plugin_samurai::machine::{Gap, Partial};
+use xtop_plugin_samurai::machine::{Gap, LimitScope, Partial};
 
 use super::counters::{
     CpuCounters, DiskCounters, IoCounters, LimitCounters, Platform, PressureCounters,
@@ -48,7 +48,7 @@ impl Meters {
         &mut self,
         platform: &mut impl Platform,
     ) -> &Timed<Result<Partial<LimitCounters>, Gap>> {
-        once(&mut self.limits, platform, Platform::limit_counters)
+        once(&mut self.limits, platform, |it| it.limit_counters(LimitScope::Server))
     }
 
     pub(super) fn interfaces(

@@ -4,26 +4,28 @@ mod baselines;
 pub(crate) mod counters;
 mod meters;
 mod processes;
+mod sockets;
 mod system;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Budget, Cpu, Detail, Disk, Gap, Gauges, Interface, Limits, Partial, Pressure, Process, Scope,
-    Window,
+    Budget, Cpu, Detail, Disk, Gap, Gauges, Interface, LimitScope, Limits, Partial, Pressure,
+    Process, Scope, Socket, SocketQuery, ThreadUse, Traffic, Window,
 };
 use xtop_plugin_samurai::{Machine, Pid};
 
 use baselines::{Baseline, Baselines};
-use counters::Platform;
+use counters::{LimitCounters, Platform};
 use meters::Meters;
 use processes::{Inheritance, ProcessBaseline};
+use sockets::SocketBaselines;
 use system::Rise;
-use window::Elapsed;
 
 /// The details that need counters.
 const RATES: &[Detail] = &[Detail::Cpu, Detail::Io];
@@ -36,12 +38,13 @@ pub(crate) struct Metered<P> {
     /// Where this reading's rates start, once it has asked for one that needs the whole machine.
     start: Option<Arc<Baseline>>,
     meters: Meters,
+    sockets: SocketBaselines,
 }
 
 impl<P: Platform> Metered<P> {
     pub(crate) fn new(platform: P) -> Self {
-        let (baselines, start, meters) = Default::default();
-        Self { platform, baselines, window: Window::SinceLastSample, start, meters }
+        let (baselines, start, meters, sockets) = Default::default();
+        Self { platform, baselines, window: Window::SinceLastSample, start, meters, sockets }
     }
 
     /// A baseline that covers `scope` and is old enough. Without one, this takes one and waits.
@@ -130,21 +133,15 @@ impl<P: Platform> Machine for Metered<P> {
         Ok(Partial { found: start.processes.rated(&found, details, &inheritance, cores), gaps })
     }
 
-    fn cpu_waits(&mut self, pids: &[Pid]) -> Partial<Vec<(Pid, f64)>> {
-        if pids.is_empty() {
-            return Partial::default();
-        }
-        let mut gaps = Vec::new();
-        let began = self.platform.uptime();
-        let before = self.platform.cpu_wait_counters(pids).merge_into(&mut gaps);
-        self.platform.sleep(P::MIN_WINDOW);
-        let after = self.platform.cpu_wait_counters(pids).merge_into(&mut gaps);
-        let elapsed = Elapsed::between(began, self.platform.uptime());
-        let waits = after.into_iter().filter_map(|(pid, after)| {
-            let &(_, before) = before.iter().find(|(other, _)| *other == pid)?;
-            Some((pid, elapsed.percent(before, after)))
-        });
-        Partial { found: waits.collect(), gaps }
+    fn thread_use(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadUse>> {
+        threads::watch(&mut self.platform, pids)
+    }
+
+    fn traffic(
+        &mut self,
+        query: SocketQuery,
+    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap> {
+        self.sockets.traffic(&mut self.platform, query)
     }
 
     fn cpu(&mut self) -> Result<Cpu, Gap> {
@@ -157,7 +154,10 @@ impl<P: Platform> Machine for Metered<P> {
         Rise::new(&start.meters.pressure, self.meters.pressure(&mut self.platform)).pressure()
     }
 
-    fn limits(&mut self) -> Result<Partial<Limits>, Gap> {
+    fn limits(&mut self, scope: LimitScope) -> Result<Partial<Limits>, Gap> {
+        if scope != LimitScope::Server {
+            return Ok(self.platform.limit_counters(scope)?.map(LimitCounters::without_rates));
+        }
         let start = self.start(Scope::All);
         let cpu = self.meters.cpu(&mut self.platform).clone();
         let limits =

@@ -163,3 +163,17 @@ impl Rise<'_, BTreeMap<u64, DiskCounters>> {
         disks.collect()
     }
 }
+
+impl LimitCounters {
+    /// For groups that no baseline covers.
+    pub(super) fn without_rates(self) -> Limits {
+        let unknown = Observed::missing(Source::Limits.gap(Cause::TimedOut));
+        let quotas = self.quotas.into_iter().map(|quota| CpuLimit {
+            confinement: Confinement::Quota(quota.group),
+            cores: quota.cores,
+            used_cores: unknown,
+            throttled: unknown,
+        });
+        Limits { memory: self.memory, cpu: quotas.collect(), pids: self.pids }
+    }
+}

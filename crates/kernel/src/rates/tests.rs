@@ -205,7 +205,7 @@ impl Platform for Fake {
         Ok(Partial::whole(self.processes.values().filter(is_wanted).collect()))
     }
 
-    fn cpu_wait_counters(&mut self, _: &[Pid]) -> Partial<Vec<(Pid, u64)>> {
+    fn thread_counters(&mut self, _: &[Pid]) -> Partial<Vec<ThreadCounters>> {
         Partial::default()
     }
 
@@ -227,7 +227,7 @@ impl Platform for Fake {
         }
     }
 
-    fn limit_counters(&mut self) -> Result<Partial<LimitCounters>, Gap> {
+    fn limit_counters(&mut self, _: LimitScope) -> Result<Partial<LimitCounters>, Gap> {
         Err(ABSENT)
     }
 

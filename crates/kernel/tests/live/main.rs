@@ -4,6 +4,8 @@
 
 mod cancellation;
 mod command_line;
+mod folders;
+mod inspection;
 mod isolated;
 mod kill;
 mod official_client;

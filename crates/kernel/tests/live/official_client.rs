@@ -30,6 +30,7 @@ async fn rmcp_lists_and_calls_with_and_without_a_handshake() {
                 "processes_search" => json!({"pattern": "actor"}),
                 "process_info" | "process_kill" => json!({"pid": child.pid()}),
                 "threshold_set" => json!({"cpu": 80, "mem": 80, "disk": 80}),
+                "folder_usage" => json!({"path": "/etc"}),
                 "config_set" => json!({"theme": "dark"}),
                 _ => json!({}),
             };

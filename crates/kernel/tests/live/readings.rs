@@ -57,7 +57,7 @@ fn threads_are_not_processes() {
     assert_eq!(server.info(child.pid())["threads"], 20);
     for thread in std::fs::read_dir(format!("/proc/{}/task", child.pid())).unwrap() {
         let id: u32 = thread.unwrap().file_name().to_str().unwrap().parse().unwrap();
-        assert_eq!(server.result("process_info", json!({"pid": id}))["isError"], id != child.pid());
+        assert_eq!(server.info(id)["pid"], child.pid());
     }
 }
 

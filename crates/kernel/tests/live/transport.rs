@@ -52,11 +52,13 @@ fn no_input_and_a_closed_output_end_quietly() {
 #[test]
 fn a_200_megabyte_line_is_refused_in_little_memory() {
     let mut server = Server::start();
+    let before = server.child.peak_kib();
     let megabyte = vec![b'x'; 1_000_000];
     (0..200).for_each(|_| server.child.0.stdin.as_ref().unwrap().write_all(&megabyte).unwrap());
     assert_eq!(server.ask("")["error"]["code"], -32600);
     assert_eq!(server.ask(PING)["result"], json!({}));
-    assert!(server.child.peak_kib() < 20_000, "{} KiB", server.child.peak_kib());
+    let growth = server.child.peak_kib() - before;
+    assert!(growth < 12_000, "{growth} KiB");
 }
 
 #[test]

@@ -74,6 +74,11 @@ impl Child {
         wait_for("a state", || self.proc_file("stat").contains(&format!(") {letter} ")));
     }
 
+    /// Waits until its main thread sleeps in a kernel function with one of these words in its name.
+    pub fn wait_until_in(&self, functions: &[&str]) {
+        wait_for(functions[0], || functions.iter().any(|it| self.proc_file("wchan").contains(it)));
+    }
+
     pub fn children(&self) -> Vec<u32> {
         let listed = Command::new("pgrep").args(["-P", &self.pid().to_string()]).output().unwrap();
         str::from_utf8(&listed.stdout).unwrap().lines().map(|pid| pid.parse().unwrap()).collect()

@@ -65,6 +65,18 @@ impl<'a> Forest<'a> {
         lineage(node, |node| self.parents[node])
     }
 
+    /// The processes that pass `test` and all below them, each once and after its parent.
+    pub(crate) fn families(&self, test: impl Fn(&Process) -> bool) -> Vec<Node> {
+        let mut belongs = vec![false; self.len()];
+        let mut nodes = self.descendants(self.roots());
+        nodes.retain(|&node| {
+            belongs[node] =
+                test(self.process(node)) || self.parents[node].is_some_and(|it| belongs[it]);
+            belongs[node]
+        });
+        nodes
+    }
+
     /// `roots` and all below them, each after its parent.
     pub(crate) fn descendants(&self, roots: Vec<Node>) -> Vec<Node> {
         let (mut found, mut next) = (roots, 0);

@@ -135,7 +135,10 @@ impl Matcher<'_, '_> {
             Field::User => {
                 let owner = process.owner().required()?;
                 self.finds_in(&self.reading.owner_name(owner))
-                    || owner.uid().is_some_and(|uid| self.finds_in(&uid.to_string()))
+                    || owner.uid().into_iter().chain(owner.other_effective_uid()).any(|uid| {
+                        self.finds_in(&uid.to_string())
+                            || self.finds_in(&self.reading.user_name(uid))
+                    })
             }
             Field::State => self.finds_state(process.state.required()?),
             Field::Exe => self.finds_in_path(process.exe.as_ref())?,

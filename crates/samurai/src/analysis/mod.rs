@@ -1,12 +1,15 @@
 //! What the readings mean: rankings, findings, alerts and history.
 
 pub(crate) mod alerts;
+pub(crate) mod ending;
 pub(crate) mod findings;
 pub(crate) mod forest;
 pub(crate) mod groups;
-pub(crate) mod guards;
 pub(crate) mod history;
+pub(crate) mod inspection;
+pub(crate) mod managers;
 pub(crate) mod matching;
+pub(crate) mod network;
 pub(crate) mod rank;
 mod severity;
 pub(crate) mod usage;

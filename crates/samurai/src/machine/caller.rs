@@ -1,7 +1,7 @@
 //! Whoever waits for an action's answer, and for how long.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Whoever asked for an action.
 pub trait Caller: Send + Sync {
@@ -12,6 +12,11 @@ pub trait Caller: Send + Sync {
     /// The most bytes of a list that it will show. Rows beyond that need not be read.
     fn max_list_bytes(&self) -> usize {
         usize::MAX
+    }
+
+    /// Lets time pass while an action watches what happens.
+    fn pause(&self, duration: Duration) {
+        std::thread::sleep(duration);
     }
 }
 

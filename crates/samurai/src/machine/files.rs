@@ -1,8 +1,33 @@
 //! Files that processes keep in use.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::locks::Lock;
 use crate::{Pid, Text};
+
+/// What tells a file from all others, whatever its paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileId {
+    /// The number of its filesystem or subvolume.
+    pub device: u64,
+    /// Its inode's number.
+    pub number: u64,
+}
+
+/// A regular file that a process has open for writing.
+#[derive(Clone, Debug)]
+pub struct WrittenFile {
+    /// The process.
+    pub pid: Pid,
+    /// The file.
+    pub id: FileId,
+    /// Its path, as the process sees it.
+    pub path: Text,
+    /// The space that it takes.
+    pub bytes: u64,
+    /// Whether it has no name left.
+    pub deleted: bool,
+}
 
 /// The files that match a query.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +67,10 @@ pub struct FileUse {
     pub deleted: bool,
     /// The space that it takes, if it is a regular file that we may look at.
     pub bytes: Option<u64>,
+    /// Whether the process has a descriptor through which it can write to it.
+    pub writes: bool,
+    /// The process's lock on it.
+    pub lock: Option<Lock>,
 }
 
 /// A way to keep a file in use.

@@ -47,6 +47,9 @@ pub enum Source {
     Threads,
     CpuTime,
     CpuWait,
+    Waits,
+    Locks,
+    DescriptorLimit,
     Io,
     Memory,
     SharedMemory,
@@ -78,6 +81,7 @@ pub enum Source {
     Sockets,
     BoundSockets,
     UnixPeers,
+    SocketTraffic,
     Path,
 }
 
@@ -87,9 +91,12 @@ impl Source {
         match self {
             Self::ProcessList => "whole list of processes",
             Self::Status => "status",
-            Self::Threads => "thread count",
+            Self::Threads => "threads",
             Self::CpuTime => "CPU time",
-            Self::CpuWait => "time spent waiting for a core",
+            Self::CpuWait => "threads' CPU times",
+            Self::Waits => "cause of the wait",
+            Self::Locks => "file locks",
+            Self::DescriptorLimit => "limit on open files",
             Self::Io => "I/O",
             Self::Memory => "memory",
             Self::SharedMemory => "share of shared memory",
@@ -121,6 +128,7 @@ impl Source {
             Self::Sockets => "sockets",
             Self::BoundSockets => "TCP sockets that are bound but not listening",
             Self::UnixPeers => "clients of Unix sockets",
+            Self::SocketTraffic => "traffic of some connections",
             Self::Path => "path",
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::gap::Observed;
-use crate::Text;
+use crate::{Pid, Text};
 
 /// A process's control groups. Under cgroup v2 they are all one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,4 +91,13 @@ pub struct PidsLimit {
     pub limit: u64,
     /// How many there are.
     pub used: Observed<u64>,
+}
+
+/// Whose limits to read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LimitScope {
+    /// Those that the server runs under.
+    Server,
+    /// Those that this process runs under.
+    Process(Pid),
 }

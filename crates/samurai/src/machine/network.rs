@@ -1,6 +1,7 @@
 //! Network interfaces and sockets.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -22,16 +23,19 @@ pub struct Interface {
 pub enum SocketQuery {
     /// Those that hold a port without being connected.
     Listeners,
-    /// Those that have this port at either end.
+    /// Those that have this port at either end, and every listener, to tell servers from clients.
     Port(u16),
+    /// Every one.
+    All,
 }
 
 impl SocketQuery {
     /// Whether a socket with these ends is asked for.
     pub fn includes(self, local: SocketAddr, remote: Option<SocketAddr>) -> bool {
         match self {
+            Self::All => true,
             Self::Listeners => remote.is_none(),
-            Self::Port(port) => local.port() == port || remote.is_some_and(|it| it.port() == port),
+            Self::Port(port) => local.port() == port || remote.is_none_or(|it| it.port() == port),
         }
     }
 }
@@ -51,6 +55,57 @@ pub struct Socket {
     pub owner: SocketOwner,
     /// Its network namespace, if that is not the server's.
     pub namespace: Option<NetworkNamespace>,
+    /// As `Opened::Socket` has it. It is zero if no process has the socket.
+    pub inode: u64,
+    /// For a TCP listener, the connections that wait to be accepted.
+    pub queue: Option<AcceptQueue>,
+    /// For a TCP connection, its counters, if the system gives them.
+    pub transferred: Option<Transferred>,
+    /// The systemd unit for which pid 1 holds it, if that is known.
+    pub unit: Option<Text>,
+}
+
+/// The connections that a listener has not yet accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct AcceptQueue {
+    /// How many there are.
+    pub waiting: u32,
+    /// Beyond this many, clients are ignored. It is not known for every namespace.
+    pub limit: Option<u32>,
+}
+
+/// What has gone through a TCP connection.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Transferred {
+    /// Bytes that the peer has acknowledged.
+    pub sent: u64,
+    /// Bytes from the peer.
+    pub received: u64,
+    /// The time since data last went either way.
+    pub idle: Duration,
+}
+
+/// Recent traffic on a connection.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Traffic {
+    /// Bytes a second to the peer.
+    pub tx: u64,
+    /// Bytes a second from it.
+    pub rx: u64,
+}
+
+impl Socket {
+    pub(crate) fn backed_up_queue(&self) -> Option<AcceptQueue> {
+        self.queue.filter(|queue| queue.waiting > 0)
+    }
+
+    /// The processes that hold it, as far as they are in view.
+    pub(crate) fn holders(&self) -> &[Pid] {
+        match &self.owner {
+            SocketOwner::Processes(pids) => pids,
+            SocketOwner::NotFound { .. } | SocketOwner::Nobody => &[],
+        }
+    }
 }
 
 /// A network namespace, such as a container's.

@@ -132,6 +132,8 @@ details! {
     Threads => threads: u32, from Threads;
     /// How many descriptors it has open.
     Descriptors => descriptors: u32, from Descriptors;
+    /// How many it may have.
+    DescriptorLimit => descriptor_limit: u32, from DescriptorLimit;
     /// Its recent use of CPU.
     Cpu => cpu: CpuUse, from CpuTime;
     /// Its recent storage traffic, with that of children that exited meanwhile.
@@ -179,6 +181,21 @@ impl CpuUse {
     pub(crate) fn total(self) -> f64 {
         f64::from(self.own + self.children)
     }
+}
+
+/// A process's memory by kind, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct MemoryKinds {
+    /// Resident, and its own: heap and stacks.
+    pub anonymous_bytes: u64,
+    /// Resident, and backed by files.
+    pub file_bytes: u64,
+    /// Resident shared memory.
+    pub shared_bytes: u64,
+    /// Its own, but in swap.
+    pub swapped_bytes: u64,
+    /// The most that it has had resident.
+    pub peak_bytes: u64,
 }
 
 /// A scheduling state, under xtop's names.

@@ -56,6 +56,13 @@ impl Owner {
         }
     }
 
+    pub(crate) fn other_effective_uid(&self) -> Option<u32> {
+        match *self {
+            Self::Uid { real, effective } if real != effective => Some(effective),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_same_user(&self, other: &Self) -> bool {
         self.uid().map_or(self == other, |uid| other.uid() == Some(uid))
     }

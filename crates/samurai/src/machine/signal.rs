@@ -23,4 +23,10 @@ pub enum Signal {
     /// Gives it no choice.
     #[serde(rename = "SIGKILL")]
     Kill,
+    /// Keeps it from running, and so from forking.
+    #[serde(rename = "SIGSTOP")]
+    Stop,
+    /// Lets it run again.
+    #[serde(rename = "SIGCONT")]
+    Continue,
 }

@@ -1,17 +1,17 @@
 //! One action's view of the machine.
 
 mod notes;
+mod sources;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::Instant;
 
 use notes::Notes;
 
 use crate::machine::{
-    Budget, Caller, Cpu, Detail, Disk, Filesystem, Gap, Interface, Limits, Memory, Observed,
-    OpenFiles, Owner, Partial, Pressure, Process, ProcessHandle, Scope, Socket, SocketQuery,
-    Window,
+    Budget, Caller, Cpu, Disk, Filesystem, Gap, Limits, Memory, Observed, Partial, Pressure,
+    Socket, Window,
 };
 use crate::{Error, Machine, Pid, Text, lock};
 
@@ -33,127 +33,9 @@ pub(crate) struct Reading<'a> {
     limits: OnceCell<Observed<Limits>>,
     filesystems: OnceCell<Observed<Vec<Filesystem>>>,
     disks: OnceCell<Observed<Vec<Disk>>>,
+    sockets: OnceCell<Observed<Vec<Socket>>>,
 }
 
-/// The sources.
-impl Reading<'_> {
-    pub(crate) fn uptime(&self) -> Duration {
-        self.ask(|machine| machine.uptime())
-    }
-
-    pub(crate) fn own_pid(&self) -> Pid {
-        self.ask(|machine| machine.gauges().own_pid())
-    }
-
-    pub(crate) fn hostname(&self) -> Observed<Text> {
-        self.ask(|machine| machine.gauges().hostname()).into()
-    }
-
-    pub(crate) fn load(&self) -> Observed<[f64; 3]> {
-        self.ask(|machine| machine.gauges().load()).into()
-    }
-
-    pub(crate) fn interfaces(&self) -> Observed<Vec<Interface>> {
-        self.ask(|machine| machine.interfaces()).into()
-    }
-
-    pub(crate) fn cpu(&self) -> Observed<Cpu> {
-        *self.cpu.get_or_init(|| self.ask(|machine| machine.cpu()).into())
-    }
-
-    pub(crate) fn pressure(&self) -> Pressure {
-        *self.pressure.get_or_init(|| self.ask(|machine| machine.pressure()))
-    }
-
-    pub(crate) fn memory(&self) -> Observed<Memory> {
-        *self.memory.get_or_init(|| self.ask_for_list(|machine| machine.gauges().memory()).into())
-    }
-
-    pub(crate) fn limits(&self) -> Observed<&Limits> {
-        self.limits.get_or_init(|| self.ask_for_list(|machine| machine.limits()).into()).as_ref()
-    }
-
-    pub(crate) fn filesystems(&self) -> Observed<&Vec<Filesystem>> {
-        let read = || self.ask_for_list(|machine| machine.gauges().filesystems()).into();
-        self.filesystems.get_or_init(read).as_ref()
-    }
-
-    pub(crate) fn disks(&self) -> Observed<&Vec<Disk>> {
-        self.disks.get_or_init(|| self.ask(|machine| machine.disks()).into()).as_ref()
-    }
-
-    pub(crate) fn sockets(&self, query: SocketQuery) -> Result<Vec<Socket>, Gap> {
-        self.ask_for_list(|machine| machine.gauges().sockets(query))
-    }
-
-    pub(crate) fn open_files(&self, path: Option<&str>) -> Result<OpenFiles, Error> {
-        Ok(self.ask_for_list(|machine| machine.gauges().open_files(path))?)
-    }
-
-    pub(crate) fn hold(&self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Error> {
-        Ok(self.ask(|machine| machine.gauges().hold(pid))?)
-    }
-
-    /// The number stands in for a name that cannot be looked up.
-    pub(crate) fn user_name(&self, uid: u32) -> Text {
-        let name = Observed::from(self.ask(|machine| machine.gauges().user_name(uid)));
-        name.noted(self).unwrap_or_else(|| Text::new(uid.to_string()))
-    }
-
-    pub(crate) fn owner_name(&self, owner: &Owner) -> Text {
-        match owner {
-            Owner::Uid { real, .. } => self.user_name(*real),
-            Owner::Named(name) => name.clone(),
-        }
-    }
-
-    pub(crate) fn cpu_waits(&self, pids: &[Pid]) -> Vec<(Pid, f64)> {
-        self.note_gaps_of(self.ask(|machine| machine.cpu_waits(pids)))
-    }
-
-    /// Every process, in pid order.
-    pub(crate) fn processes(&self, details: &[Detail]) -> Result<Vec<Process>, Gap> {
-        self.ask_for_list(|machine| machine.processes(Scope::All, details))
-    }
-
-    /// Those of `pids` that exist and can be read, in pid order.
-    pub(crate) fn processes_among(
-        &self,
-        pids: impl IntoIterator<Item = Pid>,
-        details: &[Detail],
-    ) -> Result<Vec<Process>, Gap> {
-        let pids = Vec::from_iter(pids);
-        self.ask_for_list(|machine| machine.processes(Scope::Only(&pids), details))
-    }
-
-    /// The error tells a process that does not exist from one that cannot be read.
-    pub(crate) fn process(&self, pid: Pid, details: &[Detail]) -> Result<Process, Error> {
-        let mut read = self.ask(|machine| machine.processes(Scope::Only(&[pid]), details))?;
-        match (read.found.pop(), read.gaps.first()) {
-            (None, Some(&gap)) => Err(gap.into()),
-            (process, _) => self.note_gaps_of(read.map(|_| process)).ok_or(Error::NoProcess(pid)),
-        }
-    }
-
-    /// The same processes in the same order, with more details. Any that have exited drop out.
-    pub(crate) fn with_details<'p>(
-        &self,
-        processes: impl IntoIterator<Item = &'p Process>,
-        details: &[Detail],
-    ) -> Result<Vec<Process>, Gap> {
-        let processes = Vec::from_iter(processes);
-        let again = self.processes_among(processes.iter().map(|it| it.pid), details)?;
-        let merged = processes.into_iter().filter_map(|process| {
-            let later = &again[again.binary_search_by_key(&process.key(), Process::key).ok()?];
-            let mut process = Process { name: later.name.clone(), ..process.clone() };
-            process.copy_details(later, details);
-            Some(process)
-        });
-        Ok(merged.collect())
-    }
-}
-
-/// The machine's lock, the caller and the notes.
 impl<'a> Reading<'a> {
     pub(crate) fn new(machine: &'a Mutex<dyn Machine>, budget: Budget, window: Window) -> Self {
         Self {
@@ -169,6 +51,7 @@ impl<'a> Reading<'a> {
             limits: OnceCell::new(),
             filesystems: OnceCell::new(),
             disks: OnceCell::new(),
+            sockets: OnceCell::new(),
         }
     }
 
@@ -183,6 +66,14 @@ impl<'a> Reading<'a> {
 
     pub(crate) fn stop_if_cancelled(&self) -> Result<(), Error> {
         if self.caller().is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        Instant::now() >= self.budget.deadline
+    }
+
+    pub(crate) fn has_gaps_in(&self, pid: Pid) -> bool {
+        self.notes.borrow().has_gaps_in(pid)
     }
 
     /// Adds a sentence to the answer.
@@ -229,7 +120,7 @@ impl<'a> Reading<'a> {
         question(&mut **machine)
     }
 
-    fn ask_for_list<T, E>(
+    pub(crate) fn ask_for_list<T, E>(
         &self,
         question: impl FnOnce(&mut dyn Machine) -> Result<Partial<T>, E>,
     ) -> Result<T, E> {

@@ -40,6 +40,10 @@ impl Notes {
         self.by_name.entry(gap).or_default().insert(name.brief());
     }
 
+    pub(super) fn has_gaps_in(&self, pid: Pid) -> bool {
+        self.by_cause.values().any(|unread| unread.pids.contains(&pid))
+    }
+
     pub(super) fn into_sentences(self) -> Vec<String> {
         let unread = self.by_cause.into_iter().map(|(cause, unread)| unread.sentence(cause));
         let named = self.by_name.into_iter().filter_map(|(gap, names)| about_names(gap, &names));

@@ -49,7 +49,7 @@ pub(super) fn find(command: &[Word], found: &mut Vec<Span>) {
                     logs_in || likeness >= Likeness::Slight && !listed(NO_PASSWORD, program)
                 }
                 flag if TOKEN_FLAGS.contains(&flag) && has_verb => true,
-                flag if flag.len() == 2 && word.is_flag() => {
+                flag if flag.len() <= 4 && word.is_flag() => {
                     likeness >= Likeness::Fair || likeness == Likeness::Slight && flag == "-w"
                 }
                 _ => likeness == Likeness::Strong,
@@ -115,8 +115,9 @@ fn password_of_pair(word: Word, next: Option<Word>) -> Option<Span> {
 /// The one or two operands that follow a verb, without a user's name.
 fn credentials_after(verb: Word, rest: &[Word]) -> Vec<Span> {
     let operands = &rest[..rest.iter().take(2).take_while(|word| !word.is_flag()).count()];
-    let is_subcommand =
-        |word: &str| listed(SUBCOMMANDS, word) || word.contains('-') && values::is_plain_name(word);
+    let is_subcommand = |word: &str| {
+        listed(SUBCOMMANDS, word) || word.contains(['-', '_']) && values::is_plain_name(word)
+    };
     let credentials = match operands {
         [first, ..] if is_subcommand(first.text) => &[],
         // `--login ada` names only a user.

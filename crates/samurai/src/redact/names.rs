@@ -28,11 +28,14 @@ const LAST_WORDS: &str = "pass pw pwd psk jwt otp totp pat cred creds pin";
 /// These often do, but as often name a file or a mode.
 const AMBIGUOUS_LAST_WORDS: &str = "key keys auth sig signature salt";
 /// A last word that makes the value something about the secret, not the secret.
-const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var name type mode url \
+const DESCRIBING_WORDS: &str = "file files path dir directory stdin fd env var name len type mode url \
     uri endpoint length size ttl timeout expiry lifetime limit count budget store provider helper \
     command cmd prompt policy method format jar domain encryption port host server through";
 /// A first word that makes a flag a switch or a quantity.
-const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num";
+const SWITCH_WORDS: &str = "no ask skip prompt enable disable allow max min num pad eos bos recv";
+/// Ends of names whose value names something, and unlocks nothing.
+const NAMING_PAIRS: [&str; 6] =
+    ["projectkey", "partitionkey", "primarykey", "routingkey", "cachekey", "existingsecret"];
 /// Words that only look like a stem or a last word.
 const INNOCENT_WORDS: &str = "bypass compass askpass tokenizer tokenize tokenizers cookiecutter \
     secretary monkey hotkey hotkeys sortkey pubkey publickey";
@@ -49,6 +52,9 @@ impl Secrecy {
         words.retain(|word| !listed(INNOCENT_WORDS, word));
         let (first, last) = (words.first()?, words.last()?);
         let whole = words.concat();
+        if NAMING_PAIRS.iter().any(|pair| whole.ends_with(pair)) {
+            return None;
+        }
         let secrecy = if STEMS.iter().any(|stem| whole.contains(stem)) || last.ends_with("pass") {
             Self::Certain
         } else if listed(LAST_WORDS, last)
@@ -68,7 +74,8 @@ impl Secrecy {
     pub(super) fn hides(self, value: &str) -> bool {
         let value = value.trim_matches(['"', '\'', '\\']);
         let is_column = value.len() <= 4 && value.starts_with(|first: char| first.is_ascii_digit());
-        !(values::is_never_secret(value) || self == Self::Ambiguous && is_column)
+        let is_count = value.len() <= 2 && value.bytes().all(|byte| byte.is_ascii_digit());
+        !(values::is_never_secret(value) || is_count || self == Self::Ambiguous && is_column)
     }
 }
 

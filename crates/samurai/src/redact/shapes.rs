@@ -9,7 +9,7 @@ static SHAPES: [Pattern; 4] = [
         |text| text.contains('@') && text.contains(':'),
         r#"  https?:// [^\s/:@]* : \d+ /              # a port, and an @ only later in the path
            | :// [^\s/:]* : (\S+) @
-           | :// ([\w.~%+-]{16,}) @
+           | :// ([\w.~%+-]{12,} \d [\w.~%+-]*) @
            | (?: ^ | [\s="'] ) [\w./:-]+ @sha256:
            | \w : (\S+) @ (?: tcp | unix ) \(
            | jdbc:oracle:\w+:\w+ / (\S+) @
@@ -26,9 +26,10 @@ static SHAPES: [Pattern; 4] = [
              | AGE-SECRET-KEY-1\w+ | eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)* )",
     ),
     Pattern::new(
-        |text| has_any(text, &["PRIVATE KEY", "hooks", "/bot"]),
+        |text| has_any(text, &["PRIVATE KEY", "hooks", "/bot", "rtmp"]),
         r"  PRIVATE\ KEY----- (?s: (.+?) ) (?: -----END | $ )
           | (?: hooks\.slack\.com/\w+ | /api/webhooks ) / ([\w/-]+)
+          | rtmps? :// [^\s/]+ / [^\s/]+ / ([\w-]{16,})
           | /bot (\d+:[\w-]{30,})",
     ),
     Pattern::new(

@@ -140,6 +140,11 @@ impl Text {
         Self(self[self.floor_char_boundary(start)..].into()).cut(max_bytes)
     }
 
+    /// Marks it as the end of something longer.
+    pub(crate) fn after_ellipsis(&self) -> Self {
+        Self(format!("…{self}").into())
+    }
+
     /// Short enough for a name in a row or a sentence.
     #[must_use]
     pub fn brief(&self) -> Self {

@@ -43,7 +43,9 @@ const FOLLOWERS: [&str; 26] = [
 /// Hex after one of these words is an id or a digest, and no secret.
 const ID_WORDS: &str = "id uuid guid partuuid git commit commits rev revision ref tree blob raw archive \
     hash sha md checksum digest fingerprint container containers containerd docker libpod crio \
-    pod moby sandbox stable";
+    pod moby sandbox stable origin nixpkgs luks fsid boot reporter";
+/// The same goes for base64 after these.
+const DIGEST_WORDS: &str = "sha buildid preferences";
 /// Their bare operands of 40 or 64 hex digits are commits and containers.
 const ID_PROGRAMS: &str = "git gh tig docker podman nerdctl ctr crictl runc crun conmon buildah";
 /// A path that starts with one of these is part of a URL.
@@ -61,8 +63,9 @@ pub(super) fn find(line: &str, found: &mut Vec<Span>) {
         for run in parts(field, |it| !is_token_char(it)).filter(|it| it.text.len() >= MIN_BYTES) {
             let is_secret = |hex: &Word| !is_id(line, *hex, takes_ids);
             found.extend(hex_tokens(run).filter(is_secret).map(Word::span));
-            found.extend(mixed_case_token(run).map(Word::span));
-            found.extend(pieces(run).filter(|it| is_one_case_token(it.text)).map(Word::span));
+            let others = pieces(run).filter(|it| is_one_case_token(it.text));
+            let others = others.chain(mixed_case_token(run));
+            found.extend(others.filter(|it| !is_digest_or_flags(line, run, *it)).map(Word::span));
         }
     }
 }
@@ -107,13 +110,27 @@ fn is_hex(text: &str) -> bool {
 }
 
 fn is_id(line: &str, hex: Word, takes_ids: bool) -> bool {
-    let start = hex.span().start;
-    // The name is looked for only close by, which keeps this linear.
-    let before = &line[line.floor_char_boundary(start.saturating_sub(24))..start];
-    let name = before.trim_end_matches(|it: char| !it.is_ascii_alphabetic());
-    let last_word = name.rsplit(|it: char| !it.is_ascii_alphabetic()).next().unwrap_or_default();
+    let (before, name) = (&line[..hex.span().start], word_before(line, hex));
     let is_operand = before.ends_with([' ', '.']) && matches!(hex.text.len(), 40 | 64);
-    listed(ID_WORDS, last_word) || last_word.ends_with("Id") || takes_ids && is_operand
+    listed(ID_WORDS, name)
+        || name.ends_with("Id")
+        || before.ends_with(" {")
+        || takes_ids && is_operand
+}
+
+/// rsync gives its server a cluster of flags such as `-vlogDtpre.iLsfxCIvu`.
+fn is_digest_or_flags(line: &str, run: Word, token: Word) -> bool {
+    let is_for_server = line[..run.span().start].ends_with("--server ")
+        || line[..run.span().start].ends_with("--sender ");
+    is_for_server && run.text.starts_with('-') || listed(DIGEST_WORDS, word_before(line, token))
+}
+
+/// It is looked for only close by, which keeps the search linear.
+fn word_before<'a>(line: &'a str, token: Word) -> &'a str {
+    let start = token.span().start;
+    let before = &line[line.floor_char_boundary(start.saturating_sub(24))..start];
+    let is_other = |it: char| !it.is_ascii_alphabetic();
+    before.trim_end_matches(is_other).rsplit(is_other).next().unwrap_or_default()
 }
 
 /// Base62 and base64, without the plain words of a URL or a name around them.
@@ -140,6 +157,7 @@ fn is_one_case_token(piece: &str) -> bool {
 fn is_scrambled(text: &str) -> bool {
     let is_odd = |first: u8, second: u8| match (first.is_ascii_digit(), second.is_ascii_digit()) {
         (true, true) => false,
+        _ if first == second => false,
         (false, false) => {
             let followers = FOLLOWERS[usize::from(first.to_ascii_lowercase() - b'a')];
             first.is_ascii_lowercase() && second.is_ascii_uppercase()

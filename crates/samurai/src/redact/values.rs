@@ -5,9 +5,9 @@ use crate::patterns::listed;
 /// A longer value is never called harmless, so that no stretch of text is searched again and again.
 const MAX_HARMLESS_BYTES: usize = 256;
 const KEYWORDS: &str = "true false yes no none null on off auto basic trust md5 all tcp udp err \
-    error warning info debug";
+    error warning info debug sha1 sha256 sha512";
 const FILE_TYPES: &str = "pem key crt cer pub p12 pfx jks gpg asc json yaml yml toml conf cfg ini \
-    txt xml csv db kdbx log sh py js pdf zip";
+    txt xml csv db kdbx log sh py js pdf zip gz";
 /// The symbols that people put into passwords, and seldom into names.
 const SYMBOLS: [char; 7] = ['!', '@', '#', '$', '%', '&', '*'];
 
@@ -30,7 +30,7 @@ pub(super) fn is_ordinary(value: &str) -> bool {
 /// Base64 has slashes too, but no plain word between them.
 pub(super) fn is_path(value: &str) -> bool {
     let has_file_type = value.rsplit_once('.').is_some_and(|(_, kind)| listed(FILE_TYPES, kind));
-    let is_relative = value.contains('/') && value.split('/').all(is_plain_name);
+    let is_relative = value.contains('/') && value.split_terminator('/').all(is_plain_name);
     starts_as_path(value) || has_file_type || is_relative
 }
 

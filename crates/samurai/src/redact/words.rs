@@ -36,7 +36,11 @@ impl<'a> Word<'a> {
         let name = self.text.split('=').next().unwrap_or_default();
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte == b'-' || byte == b'_';
         match name.strip_prefix("--") {
-            Some(name) => name.bytes().all(|byte| is_plain(byte) || byte.is_ascii_digit()),
+            Some(name) => {
+                let is_camel_case =
+                    name.starts_with(char::is_lowercase) && name.chars().all(char::is_alphabetic);
+                is_camel_case || name.bytes().all(|byte| is_plain(byte) || byte.is_ascii_digit())
+            }
             None => name.starts_with('-') && (name.len() == 2 || name.bytes().all(is_plain)),
         }
     }

@@ -4,15 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
 use super::rows::{OrUnknown, in_turns, user};
+use crate::analysis::managers::Managers;
 use crate::analysis::rank;
-use crate::machine::{Detail, Holding, OpenFiles};
+use crate::machine::{Detail, Holding, Lock, OpenFiles};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::{Error, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::FILE_HOLDERS, "File holders")
     .described(
-        "Who has a file, socket, or anything under a folder, open, mapped or as working directory? \
+        "Who has a file, socket, or anything under a folder, open, locked, mapped or as working directory? \
          Without path: deleted files that still take space.",
     )
     .taking(&[Argument::optional("path", Kind::Path, "Absolute path")])
@@ -40,22 +41,29 @@ struct Holder {
     name: Text,
     user: OrUnknown,
     how: Holding,
+    /// Whether it is open for writing.
+    writing: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lock: Option<Lock>,
     deleted: bool,
     size_bytes: Option<u64>,
     path: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed_by: Option<Text>,
 }
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, Error> {
     let OpenFiles { path, deleted_bytes, holders } = reading.open_files(args.path.as_deref())?;
     let uses = holders.iter().flat_map(|holder| holder.uses.iter().map(|it| (holder.pid, it)));
     let mut uses: Vec<_> = uses.collect();
-    uses.sort_by_key(|(pid, it)| (it.holding.rank(it.bytes), *pid));
+    uses.sort_by_key(|(pid, it)| (it.lock.is_none(), it.holding.rank(it.bytes), *pid));
     // For a path the question is who holds it. For deleted files it is what takes the most space.
     let shown = in_turns(uses, |(pid, _)| path.is_some().then_some(*pid), MAX_ROWS);
     reading.note_cut(shown.len(), holders.iter().map(|it| it.count).sum(), "uses of files");
 
     let processes =
         reading.processes_among(shown.iter().map(|(pid, _)| *pid), &[Detail::Program])?;
+    let managers = Managers::of(processes.iter().map(|process| process.pid), reading);
     let rows = shown.into_iter().filter_map(|(pid, file)| {
         let process = rank::find(&processes, pid)?;
         Some(Holder {
@@ -63,6 +71,9 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, E
             name: process.name.brief(),
             user: user(process, reading),
             how: file.holding,
+            writing: file.writes,
+            lock: file.lock,
+            managed_by: managers.name(pid),
             deleted: file.deleted,
             size_bytes: file.bytes,
             path: file.path.cut(300),

@@ -36,6 +36,8 @@ registry! {
     file_holders,
     processes_tree,
     system_history,
+    network_connections,
+    folder_usage,
 }
 
 /// Every tool, as data for a server to list and check.

@@ -6,10 +6,13 @@ use std::net::{IpAddr, SocketAddr};
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
-use super::rows::{OrUnknown, cmd, in_turns, user};
+use super::rows::{OrUnknown, cmd, in_turns, is_one, user};
+use crate::analysis::managers::Managers;
+use crate::analysis::network::{Network, Side};
 use crate::analysis::rank;
 use crate::machine::{
-    Detail, NetworkNamespace, Process, Protocol, Socket, SocketOwner, SocketQuery, SocketState,
+    AcceptQueue, Detail, NetworkNamespace, Process, Protocol, Socket, SocketOwner, SocketQuery,
+    SocketState,
 };
 use crate::reading::Reading;
 use crate::state::State;
@@ -46,18 +49,16 @@ pub(super) struct Port {
     side: Option<Side>,
     #[serde(skip_serializing_if = "is_one")]
     count: usize,
+    /// Only if it is backed up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    queue: Option<AcceptQueue>,
     #[serde(flatten)]
     owner: Owner,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed_by: Option<Text>,
     /// A process in the socket's network namespace, if that is not the server's.
     #[serde(skip_serializing_if = "Option::is_none")]
     network_namespace_of_pid: Option<Pid>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Side {
-    Server,
-    Client,
 }
 
 #[derive(Serialize)]
@@ -104,15 +105,18 @@ enum Holder<'a> {
 }
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>, Error> {
-    let sockets = reading.sockets(args.port.map_or(SocketQuery::Listeners, SocketQuery::Port))?;
-    let holders = sockets.iter().flat_map(|socket| holding(socket).iter().copied());
+    let all = reading.sockets(args.port.map_or(SocketQuery::Listeners, SocketQuery::Port))?;
+    let network = Network::new(&all);
+    let is_asked_for =
+        |it: &&Socket| it.remote.is_some() || args.port.is_none_or(|port| it.local.port() == port);
+    let sockets = Vec::from_iter(all.iter().filter(is_asked_for));
+    let holders = sockets.iter().flat_map(|socket| socket.holders().iter().copied());
     let processes = reading.processes_among(holders, &[Detail::Program])?;
 
     let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for socket in &sockets {
-        let is_client = Some(socket.local.port()) != args.port;
+    for &socket in &sockets {
         let likeness = Likeness {
-            side: socket.remote.map(|_| if is_client { Side::Client } else { Side::Server }),
+            side: network.side(socket),
             namespace: socket.namespace,
             bound_to: socket.remote.is_none().then_some((socket.local.port(), socket.local.ip())),
             protocol: socket.protocol,
@@ -133,23 +137,24 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>,
             Owner::new(likeness.holder, sockets, &processes, with_cmd, reading),
         )
     });
-    Ok(rows.collect())
-}
-
-fn holding(socket: &Socket) -> &[Pid] {
-    match &socket.owner {
-        SocketOwner::Processes(pids) => pids,
-        SocketOwner::NotFound { .. } | SocketOwner::Nobody => &[],
+    let mut rows = Vec::from_iter(rows);
+    let managers = Managers::of(rows.iter().filter_map(Port::pid), reading);
+    for row in rows.iter_mut().filter(|row| row.managed_by.is_none()) {
+        row.managed_by = row.pid().and_then(|pid| managers.name(pid));
     }
-}
-
-fn is_one(count: &usize) -> bool {
-    *count == 1
+    Ok(rows)
 }
 
 impl Port {
+    fn pid(&self) -> Option<Pid> {
+        match self.owner {
+            Owner::Process { pid, .. } => Some(pid),
+            Owner::Other { .. } => None,
+        }
+    }
+
     fn new(likeness: &Likeness, sockets: &[&Socket], owner: Owner) -> Option<Self> {
-        let first = sockets.iter().min_by_key(|socket| holding(socket).first())?;
+        let first = sockets.iter().min_by_key(|socket| socket.holders().first())?;
         Some(Self {
             protocol: first.protocol,
             address: first.local.ip(),
@@ -158,6 +163,12 @@ impl Port {
             remote: first.remote,
             side: likeness.side,
             count: sockets.len(),
+            queue: sockets.iter().filter_map(|it| it.backed_up_queue()).max_by_key(|it| it.waiting),
+            // Once a service has the socket too, that says more than the socket's unit.
+            managed_by: first
+                .unit
+                .clone()
+                .filter(|_| first.main_holder().is_none_or(|pid| pid == 1)),
             owner,
             network_namespace_of_pid: first.namespace.map(|namespace| namespace.first_pid),
         })
@@ -168,7 +179,8 @@ impl<'a> Holder<'a> {
     fn of(socket: &Socket, processes: &'a [Process]) -> Self {
         match &socket.owner {
             SocketOwner::Processes(pids) => {
-                let first = pids.iter().find_map(|&pid| rank::find(processes, pid));
+                let mut pids = socket.main_holder().into_iter().chain(pids.iter().copied());
+                let first = pids.find_map(|pid| rank::find(processes, pid));
                 first.map_or(Self::Exited, |process| Self::Program(&process.name))
             }
             &SocketOwner::NotFound { uid } => Self::Unseen { uid },
@@ -185,7 +197,7 @@ impl Owner {
         with_cmd: bool,
         reading: &Reading,
     ) -> Self {
-        let pids: BTreeSet<_> = sockets.iter().flat_map(|socket| holding(socket)).collect();
+        let pids: BTreeSet<_> = sockets.iter().flat_map(|socket| socket.holders()).collect();
         let mut holders: Vec<_> =
             pids.iter().filter_map(|&&pid| rank::find(processes, pid)).collect();
         holders.sort_by_key(|process| Holder::Program(&process.name) != holder);

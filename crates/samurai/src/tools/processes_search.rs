@@ -14,21 +14,22 @@ use crate::{Error, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_SEARCH, "Search processes")
     .described(
-        "Find processes by regex, busiest first, at most 100. For a script or an argument, search \
+        "Find processes by regex, busiest first. For a script or an argument, search \
          cmd. Ignores case. Secrets read ***.",
     )
     .taking(&[
         Argument::required("pattern", Kind::Regex, "Regex"),
         Argument::optional("fields", Kind::SomeOf(Field::VARIANTS), "Where to look")
             .or_default("name"),
+        Argument::optional("count", Kind::Integer { min: 1, max: 1000 }, "Most rows")
+            .or_default("100"),
     ]);
-
-const MAX_MATCHES: usize = 100;
 
 #[derive(Deserialize)]
 pub(super) struct Args {
     pattern: String,
     fields: Vec<Field>,
+    count: usize,
 }
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<ProcessList, Error> {
@@ -37,8 +38,8 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<ProcessLis
     if found.is_empty() && args.fields == [Field::Name] {
         reading.note("Only names were searched. For a script or an argument, set fields to cmd.");
     }
-    if found.len() > MAX_MATCHES {
+    if found.len() > args.count {
         reading.note(format!("{} processes match; the list has only the busiest.", found.len()));
     }
-    ProcessRow::of_heaviest(&found, Metric::Cpu, MAX_MATCHES, reading)
+    ProcessRow::of_heaviest(&found, Metric::Cpu, args.count, reading)
 }

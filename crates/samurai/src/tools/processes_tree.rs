@@ -23,6 +23,7 @@ pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_TREE, "Process tree")
 
 const MAX_ROWS: usize = 28;
 const MAX_ANCESTORS: usize = 20;
+const CMD_BYTES: usize = 80;
 /// When the tree does not fit, this many siblings of one name become one row.
 const MIN_FOLD: usize = 3;
 
@@ -56,6 +57,9 @@ struct Row {
     total_processes: usize,
     total_cpu: f64,
     total_mem_bytes: u64,
+    /// Only where it tells siblings of one name apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cmd: Option<Text>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -111,7 +115,31 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Tree, Erro
             "{hidden} lighter processes show only in the totals. Give a pid to open a branch."
         ));
     }
-    Ok(Tree { ancestors, tree: branches.iter().filter_map(|branch| layout.row(branch)).collect() })
+    let mut tree = Vec::from_iter(branches.iter().filter_map(|branch| layout.row(branch)));
+    tell_namesakes_apart(&mut tree, reading)?;
+    Ok(Tree { ancestors, tree })
+}
+
+fn tell_namesakes_apart(rows: &mut [Row], reading: &Reading) -> Result<(), Gap> {
+    let has_namesake = |row: &&Row| rows.iter().filter(|it| it.name == row.name).count() > 1;
+    let shown = reading
+        .processes_among(rows.iter().filter(has_namesake).map(|row| row.pid), &[Detail::Program])?;
+    let cmd =
+        |it: &Process| it.program.as_ref().and_then(|it| it.masked_cmd()).noted(reading)?.cloned();
+    for row in rows {
+        let Some(process) = rank::find(&shown, row.pid) else { continue };
+        let Some(own) = cmd(process) else { continue };
+        let siblings = shown.iter().filter(|it| it.ppid == process.ppid && it.name == process.name);
+        let shared =
+            |other: Text| own.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        let difference = siblings.filter_map(cmd).filter(|other| *other != own).map(shared).max();
+        // A long common start, such as a JVM's class path, would use up all the room.
+        row.cmd = difference.map(|at| match at.saturating_sub(CMD_BYTES / 2) {
+            0 => own.cut(CMD_BYTES),
+            start => own.excerpt(start, CMD_BYTES).after_ellipsis(),
+        });
+    }
+    Ok(())
 }
 
 /// Memory is slow to read for a whole machine, and one branch needs only its own.
@@ -214,6 +242,7 @@ impl Layout<'_> {
             total_processes: sum.processes,
             total_cpu: tenths(sum.cpu),
             total_mem_bytes: sum.memory,
+            cmd: None,
         })
     }
 }

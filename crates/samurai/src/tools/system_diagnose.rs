@@ -7,6 +7,7 @@ use super::rows::{CpuColumns, GroupKey, GroupRow, OrUnknown, cmd};
 use crate::analysis::Severity;
 use crate::analysis::findings::{self, Blame, Finding, Findings, Scene};
 use crate::analysis::groups::heaviest_groups;
+use crate::analysis::managers::Managers;
 use crate::analysis::rank::Metric;
 use crate::machine::{Detail, Gap, IoRate};
 use crate::reading::Reading;
@@ -57,6 +58,8 @@ struct Blamed {
     #[serde(flatten)]
     io: Option<IoRate>,
     cmd: OrUnknown,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed_by: Option<Text>,
 }
 
 pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnosis, Error> {
@@ -114,7 +117,9 @@ impl FindingRow {
 
 fn blamed(blame: &Blame, reading: &Reading) -> Result<Vec<Blamed>, Gap> {
     let processes = reading.with_details(&blame.processes, &[Detail::Memory])?;
+    let managers = Managers::of(processes.iter().map(|process| process.pid), reading);
     let rows = processes.iter().map(|process| Blamed {
+        managed_by: managers.name(process.pid),
         pid: process.pid,
         name: process.name.brief(),
         ppid: process.ppid,

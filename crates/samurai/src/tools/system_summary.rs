@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::frame::{NoArgs, Spec};
-use super::rows::OrUnknown;
-use crate::analysis::{Thresholds, alerts};
-use crate::machine::{Interface, Limits};
+use super::rows::{LimitsRow, OrUnknown};
+use crate::analysis::alerts;
+use crate::machine::Interface;
 use crate::reading::Reading;
 use crate::state::State;
-use crate::units::{gib, hundredths, percent, tenths};
+use crate::units::{gib, percent, tenths};
 use crate::{Error, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_SUMMARY, "System summary").described(
@@ -42,28 +42,14 @@ pub(super) struct Summary {
     thresholds_exceeded: Vec<&'static str>,
     interfaces: Vec<Text>,
     network: Vec<Interface>,
-    cgroup: Option<Cgroup>,
-}
-
-#[derive(Serialize)]
-struct Cgroup {
-    mem_limit_bytes: Option<u64>,
-    mem_used_bytes: Option<u64>,
-    mem_pct: Option<f64>,
-    oom_kills: Option<u64>,
-    cpu_limit_cores: Option<f64>,
-    cpu_used_cores: Option<f64>,
-    cpu_pct: Option<f64>,
-    cpu_throttled_pct: Option<f64>,
-    pids_limit: Option<u64>,
-    pids_used: Option<u64>,
+    cgroup: Option<LimitsRow>,
 }
 
 pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Summary, Error> {
     let thresholds = state.thresholds();
     let (cpu, memory) = (reading.cpu().noted(reading), reading.memory().noted(reading));
     let cgroup =
-        reading.limits().noted(reading).and_then(|it| Cgroup::new(it, thresholds, reading));
+        reading.limits().noted(reading).and_then(|it| LimitsRow::new(it, thresholds, reading));
     let (interfaces, network) = interfaces(reading);
     let verdicts = alerts::judge(reading, &state.profiles)?;
     let filesystems = reading.filesystems().noted(reading).map(|filesystems| {
@@ -116,25 +102,4 @@ fn interfaces(reading: &Reading) -> (Vec<Text>, Vec<Interface>) {
         "interfaces under network, the busiest",
     );
     (names, interfaces)
-}
-
-impl Cgroup {
-    fn new(limits: &Limits, thresholds: Thresholds, reading: &Reading) -> Option<Self> {
-        let memory = limits.tightest_memory(thresholds, reading);
-        let cpu = limits.tightest_cpu(thresholds, reading);
-        let pids = limits.tightest_pids(reading);
-        let (memory, cpu, pids) = (memory.as_ref(), cpu.as_ref(), pids.as_ref());
-        (memory.is_some() || cpu.is_some() || pids.is_some()).then(|| Self {
-            mem_limit_bytes: memory.map(|it| it.limit.limit),
-            mem_used_bytes: memory.and_then(|it| it.limit.used.noted(reading)),
-            mem_pct: memory.and_then(|it| it.percent),
-            oom_kills: memory.and_then(|it| it.limit.oom_kills.noted(reading)),
-            cpu_limit_cores: cpu.map(|it| hundredths(it.limit.cores)),
-            cpu_used_cores: cpu.and_then(|it| it.limit.used_cores.noted(reading)).map(hundredths),
-            cpu_pct: cpu.and_then(|it| it.percent),
-            cpu_throttled_pct: cpu.and_then(|it| it.limit.throttled.noted(reading)).map(tenths),
-            pids_limit: pids.map(|it| it.limit.limit),
-            pids_used: pids.and_then(|it| it.limit.used.noted(reading)),
-        })
-    }
 }

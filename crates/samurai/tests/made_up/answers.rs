@@ -4,7 +4,7 @@ use xtop_plugin_samurai::machine::*;
 use xtop_plugin_samurai::{Error, RawText, Text};
 
 use crate::stage::{
-    GIB, Run, SHELL, ask, column, cpu, disk, edit, known, memory_limit, quota, samurai,
+    GIB, Run, SHELL, ask, column, cpu, disk, edit, known, memory_limit, open_file, quota, samurai,
 };
 
 fn has_keys(object: &Value, keys: &str) {
@@ -219,8 +219,7 @@ fn a_tree_survives_a_ring_of_parents_and_a_deep_chain() {
 #[test]
 fn one_busy_holder_hides_no_other() {
     let mut samurai = samurai();
-    let file =
-        |bytes| FileUse { holding: Holding::Open, path: Text::new("/a/b"), deleted: false, bytes };
+    let file = |bytes| FileUse { bytes, ..open_file("/a/b") };
     let busy = FileHolder { pid: 1, count: 100, uses: vec![file(Some(1000)); 25] };
     samurai.machine().files =
         vec![busy, FileHolder { pid: SHELL, count: 1, uses: vec![file(Some(1))] }];

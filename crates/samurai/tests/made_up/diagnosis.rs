@@ -77,7 +77,8 @@ fn cpu_is_blamed_only_on_a_real_share_of_it() {
 #[test]
 fn a_stall_on_idle_cores_is_blamed_only_on_those_who_wait() {
     let stall = |machine: &mut MadeUp, waits: &[(u32, f64)]| {
-        (machine.pressure.cpu_stall, machine.cpu_waits) = (known(80.0), waits.into());
+        machine.pressure.cpu_stall = known(80.0);
+        machine.thread_uses = waits.iter().map(|&(pid, it)| waiting_for_a_core(pid, it)).collect();
     };
     assert_finds("cpu", &[51], |machine| stall(machine, &[(50, 1.0), (51, 70.0)]));
     let outside = assert_finds("cpu", &[], |machine| stall(machine, &[(50, 1.0), (51, 1.0)]));

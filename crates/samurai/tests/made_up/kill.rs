@@ -81,9 +81,14 @@ fn sigkill_is_sent_only_when_asked_and_survival_is_reported() {
     assert_eq!((&answer["killed"], &answer["name"]), (&json!(false), &json!("vim")));
     assert!(answer["outcome"].as_str().unwrap().contains("stopped"));
 
+    assert_eq!(
+        std::mem::take(&mut *samurai.machine().signals.lock().unwrap()),
+        [(50, Signal::Terminate)]
+    );
+
     samurai.machine().survives_signals = false;
     assert_eq!(ask(&mut samurai, PROCESS_KILL, r#"{"pid":50,"force":true}"#)["killed"], true);
-    assert_eq!(samurai.machine().signals(), [(50, Signal::Terminate), (50, Signal::Kill)]);
+    assert_eq!(samurai.machine().signals(), [(50, Signal::Kill)]);
 }
 
 /// On macOS, Terminal starts `login`, which is root's and so shows no parent.

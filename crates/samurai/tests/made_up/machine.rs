@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use xtop_plugin_samurai::machine::*;
 use xtop_plugin_samurai::{Machine, Pid, Text};
@@ -17,7 +17,13 @@ pub struct MadeUp {
     pub pressure: Pressure,
     pub limits: Limits,
     pub processes: BTreeMap<Pid, Process>,
-    pub cpu_waits: Vec<(Pid, f64)>,
+    pub thread_uses: Vec<ThreadUse>,
+    /// A process that is not here has one thread, which sleeps on a timer.
+    pub threads: BTreeMap<Pid, Vec<Thread>>,
+    pub descriptors: BTreeMap<Pid, Vec<(Opened, usize)>>,
+    pub lock_waits: Vec<LockWait>,
+    pub written: Vec<WrittenFile>,
+    pub folder: FolderUsage,
     pub filesystems: Vec<Filesystem>,
     pub disks: Vec<Disk>,
     pub sockets: Vec<Socket>,
@@ -82,6 +88,11 @@ impl Machine for MadeUp {
         details: &[Detail],
     ) -> Result<Partial<Vec<Process>>, Gap> {
         self.readings += 1;
+        for (pid, signal) in self.signals() {
+            if !self.survives_signals && matches!(signal, Signal::Terminate | Signal::Kill) {
+                self.processes.remove(&pid);
+            }
+        }
         let mut pids = match scope {
             Scope::All => {
                 self.give(Source::ProcessList, self.processes.keys().copied().collect())?
@@ -100,9 +111,18 @@ impl Machine for MadeUp {
         })
     }
 
-    fn cpu_waits(&mut self, _: &[Pid]) -> Partial<Vec<(Pid, f64)>> {
-        let waits = self.give(Source::CpuWait, self.cpu_waits.clone());
-        Partial { gaps: Vec::from_iter(waits.clone().err()), found: waits.unwrap_or_default() }
+    fn thread_use(&mut self, _: &[Pid]) -> Partial<Vec<ThreadUse>> {
+        let uses = self.give(Source::CpuWait, self.thread_uses.clone());
+        Partial { gaps: Vec::from_iter(uses.clone().err()), found: uses.unwrap_or_default() }
+    }
+
+    fn traffic(
+        &mut self,
+        query: SocketQuery,
+    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap> {
+        // Its counters are read as if the window were a second since they were zero.
+        let rate = |it: &Socket| it.transferred.map(|it| Traffic { tx: it.sent, rx: it.received });
+        Ok(self.sockets(query)?.map(|all| all.iter().map(|it| (it.clone(), rate(it))).collect()))
     }
 
     fn cpu(&mut self) -> Result<Cpu, Gap> {
@@ -121,7 +141,7 @@ impl Machine for MadeUp {
         }
     }
 
-    fn limits(&mut self) -> Result<Partial<Limits>, Gap> {
+    fn limits(&mut self, _: LimitScope) -> Result<Partial<Limits>, Gap> {
         self.give(Source::Limits, Partial::whole(self.limits.clone()))
     }
 
@@ -148,6 +168,10 @@ impl Machine for MadeUp {
 impl Gauges for MadeUp {
     fn own_pid(&self) -> Pid {
         SERVER
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000) + self.uptime
     }
 
     fn hostname(&mut self) -> Result<Text, Gap> {
@@ -194,6 +218,50 @@ impl Gauges for MadeUp {
     fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
         self.processes.get(&pid).ok_or(Refusal::NoProcess(pid))?;
         Ok(Box::new(Held { pid, survives: self.survives_signals, signals: self.signals.clone() }))
+    }
+
+    fn walk(&mut self, _: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
+        Ok(Box::new(Walked(self.give(Source::Path, self.folder.clone())?)))
+    }
+
+    fn threads(&mut self, pid: Pid) -> Result<Vec<Thread>, Gap> {
+        let wait = Observed::known(Some(Wait::because(WaitReason::Timer)));
+        let main = vec![Thread { tid: pid, name: Text::new("main"), state: State::Sleep, wait }];
+        let mut threads = self.threads.get(&pid).cloned().unwrap_or(main);
+        threads.iter_mut().for_each(|it| it.wait = self.give_part(Source::Waits, &it.wait));
+        self.give(Source::Threads, threads)
+    }
+
+    fn memory_kinds(&mut self, _: Pid) -> Result<MemoryKinds, Gap> {
+        self.give(Source::MemoryUses, MemoryKinds::default())
+    }
+
+    fn descriptors(&mut self, pid: Pid) -> Result<Vec<(Opened, usize)>, Gap> {
+        self.give(Source::Descriptors, self.descriptors.get(&pid).cloned().unwrap_or_default())
+    }
+
+    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
+        self.give(Source::Locks, Partial::whole(self.lock_waits.clone()))
+    }
+
+    fn written_files(&mut self, _: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
+        self.give(Source::Descriptors, Partial::whole(self.written.clone()))
+    }
+}
+
+struct Walked(FolderUsage);
+
+impl FolderWalk for Walked {
+    fn has_ended_within(&mut self, _: Duration) -> bool {
+        true
+    }
+
+    fn entries(&self) -> u64 {
+        self.0.entries
+    }
+
+    fn finish(self: Box<Self>) -> Result<FolderUsage, Refusal> {
+        Ok(self.0)
     }
 }
 

@@ -7,6 +7,7 @@ mod diagnosis;
 mod history;
 mod kill;
 mod machine;
+mod managers;
 mod ports;
 mod secrets;
 mod stage;

@@ -93,7 +93,7 @@ xmrig  -o  stratum+tcp://pool:3333  --pass  X
 app  ghp_aaaaaaaaaaaaaaaaaaaaX
 app  --id=sk-ant-REDACTED
 app  eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.X
-git  clone  https://aaaaaaaaaaaaaaaaX@host/repo
+git  clone  https://aaaaaaaaaaaaaaa1X@host/repo
 curl  https://hooks.slack.com/services/T0/B0/X
 twine  upload  -u  a  -p  X
 k3s  agent  -t  X
@@ -147,6 +147,10 @@ curl  https://h/a/b/commit/2c26b46b68ffc68ff99b453c1d30413413422d70
 kubectl  logs  web-66b6c48dd5-4jw2p  nginx-deployment-66b6c48dd5-4jw2p
 java  -XX:+HeapDumpOnOutOfMemoryError  -XX:MaxGCPauseMillis=200  org.apache.zookeeper.server.quorum.QuorumPeerMain
 gh  auth  status
+mongod  --auth  --keyFile  /etc/mongo/keyfile
+rsync  --server  -vlogDtpre.iLsfxCIvu  .  /srv
+ffmpeg  -pass  2  xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
+spark  spark://CoarseGrainedScheduler@10.0.0.3:41231
 docker  login  registry.example.org
 sudo  -u  ada  mkdir  -p  cache
 journalctl  -u  web  -p  err

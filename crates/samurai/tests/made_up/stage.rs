@@ -31,7 +31,12 @@ pub fn samurai() -> Samurai<MadeUp> {
         },
         limits: Limits::default(),
         processes: Default::default(),
-        cpu_waits: Vec::new(),
+        thread_uses: Vec::new(),
+        threads: Default::default(),
+        descriptors: Default::default(),
+        lock_waits: Vec::new(),
+        written: Vec::new(),
+        folder: FolderUsage { is_complete: true, ..FolderUsage::default() },
         filesystems: Vec::new(),
         disks: Vec::new(),
         sockets: Vec::new(),
@@ -68,6 +73,7 @@ impl MadeUp {
             state: known(State::Sleep),
             threads: known(1),
             descriptors: known(3),
+            descriptor_limit: known(1024),
             cpu: cpu(0.0),
             io: known(IoRate::default()),
             memory: known(1 << 20),
@@ -150,7 +156,33 @@ pub fn socket(local: u16, remote: Option<u16>, pids: &[Pid]) -> Socket {
         state: remote.map_or(SocketState::Listen, |_| SocketState::Established),
         owner: SocketOwner::Processes(pids.into()),
         namespace: None,
+        inode: u64::from(local) << 16 | u64::from(remote.unwrap_or(0)),
+        queue: None,
+        transferred: remote.map(|_| Transferred::default()),
+        unit: None,
     }
+}
+
+pub fn waiting_for_a_core(pid: Pid, waiting: f64) -> ThreadUse {
+    ThreadUse { pid, tid: pid, running: 0.0, waiting }
+}
+
+pub fn open_file(path: &str) -> FileUse {
+    let (holding, path) = (Holding::Open, Text::new(path));
+    FileUse { holding, path, deleted: false, bytes: None, writes: false, lock: None }
+}
+
+/// Nothing happens on a made-up machine while time passes.
+struct Hurried;
+
+impl Caller for Hurried {
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+
+    fn report(&self, _: u64, _: Option<u64>, _: &str) {}
+
+    fn pause(&self, _: Duration) {}
 }
 
 pub trait Run {
@@ -160,7 +192,7 @@ pub trait Run {
 
 impl Run for Samurai<MadeUp> {
     fn run(&self, action: &str, params: &str) -> Result<String, Failure> {
-        self.execute(action, params, Instant::now(), Arc::new(Unattended))
+        self.execute(action, params, Instant::now(), Arc::new(Hurried))
     }
 }
 

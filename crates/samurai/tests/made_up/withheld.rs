@@ -2,8 +2,8 @@
 
 use xtop_plugin_samurai::actions::*;
 use xtop_plugin_samurai::machine::Source::{self, *};
-use xtop_plugin_samurai::machine::{Cause, FileHolder, FileUse, Holding};
-use xtop_plugin_samurai::{Samurai, Text, tools};
+use xtop_plugin_samurai::machine::{Cause, FileHolder};
+use xtop_plugin_samurai::{Samurai, tools};
 
 use crate::machine::MadeUp;
 use crate::stage::*;
@@ -18,6 +18,8 @@ const SOURCES: &[Source] = &[
     Threads,
     CpuTime,
     CpuWait,
+    Waits,
+    DescriptorLimit,
     Io,
     Memory,
     SharedMemory,
@@ -79,7 +81,11 @@ const CALLS: &[(&str, &str, &[&[Source]])] = &[
         "none,fields=cmd,user,state,exe,cwd",
         &[&[CommandLine, User, UserNames, Status, Executable, WorkingDirectory]],
     ),
-    (PROCESS_INFO, "50", &[ROW]),
+    (
+        PROCESS_INFO,
+        "50",
+        &[ROW, &[Io, Waits, Descriptors, DescriptorLimit, MemoryUses, Cgroup, Limits]],
+    ),
     (PROCESS_KILL, "50", &[&[Program, User]]),
     (THRESHOLD_SET, "1,2,3", &[]),
     (THRESHOLD_GET, "", &[]),
@@ -96,6 +102,8 @@ const CALLS: &[(&str, &str, &[&[Source]])] = &[
     (NETWORK_PORTS, r#"{"port":80}"#, &[&[Sockets, Program, CommandLine, User, UserNames]]),
     (DISKS_USAGE, "", &[&[Mounts, Size, Disks]]),
     (FILE_HOLDERS, r#"{"path":"/a"}"#, &[&[Path, Descriptors, User]]),
+    (NETWORK_CONNECTIONS, "", &[&[Sockets, ProcessList]]),
+    (FOLDER_USAGE, r#"{"path":"/a"}"#, &[&[Path]]),
     (PROCESSES_TREE, "", &[&[ProcessList, CpuTime, Memory]]),
     (SYSTEM_HISTORY, "", &[&[ProcessList, CpuTime, Io, Memory, Cpu, MachineMemory]]),
 ];
@@ -107,9 +115,7 @@ fn healthy() -> Samurai<MadeUp> {
     machine.filesystems = vec![disk("/", 100, 50, 50)];
     machine.disks = vec![device(1.0, 1000)];
     machine.sockets = vec![socket(80, None, &[50])];
-    let file =
-        FileUse { holding: Holding::Open, path: Text::new("/a"), deleted: false, bytes: None };
-    machine.files = vec![FileHolder { pid: 50, count: 1, uses: vec![file] }];
+    machine.files = vec![FileHolder { pid: 50, count: 1, uses: vec![open_file("/a")] }];
     samurai
 }
 
@@ -121,7 +127,8 @@ fn troubled() -> Samurai<MadeUp> {
     (hog.cpu, hog.io, hog.cgroups) = (cpu(90.0), known(writing(GIB)), cgroup("/app"));
     (hog.threads, hog.descriptors) = (known(999), known(9999));
     holding(hog, 12 * GIB);
-    (machine.pressure.cpu_stall, machine.cpu_waits) = (known(80.0), vec![(50, 80.0)]);
+    (machine.pressure.cpu_stall, machine.thread_uses) =
+        (known(80.0), vec![waiting_for_a_core(50, 80.0)]);
     (machine.memory.used, machine.pressure.oom_kills) = (15 * GIB, known(1));
     machine.limits.memory = vec![memory_limit("/app", 12 * GIB, 12 * GIB)];
     (machine.filesystems, machine.disks) = (vec![disk("/", 100, 0, 0)], vec![device(99.0, GIB)]);

@@ -79,6 +79,16 @@ pub(super) fn read(
     Partial { found, gaps }
 }
 
+/// Where the files of the process's own group are.
+pub(super) fn folder(
+    proc: &Proc,
+    mounts: &[Mount],
+    membership: Membership,
+    controller: &str,
+) -> Option<PathBuf> {
+    Some(lineage(proc, mounts, membership, controller).ok()?.into_iter().next()?.folder)
+}
+
 fn gather<'a, Limits: IntoIterator>(
     groups: &[Group<'a>],
     read: impl Fn(&Group<'a>) -> Result<Limits, Gap>,

@@ -5,26 +5,57 @@ mod membership;
 #[cfg(test)]
 mod tests;
 
-use xtop_plugin_samurai::machine::{Gap, Partial, Source};
+use std::os::unix::fs::DirEntryExt;
+
+use xtop_plugin_samurai::machine::{Gap, LimitScope, Partial, Source};
+use xtop_plugin_samurai::{Pid, Text};
 
 pub(super) use membership::Membership;
 
 use super::access::Access;
-use super::proc::cause;
+use super::mounts::Mount;
+use super::proc::{Proc, cause};
 use crate::probe::Subject;
 use crate::rates::counters::LimitCounters;
 
-/// The limits that the server runs under.
-pub(super) fn own_limits(access: &mut Access) -> Result<Partial<LimitCounters>, Gap> {
+pub(super) fn limits(
+    access: &mut Access,
+    scope: LimitScope,
+) -> Result<Partial<LimitCounters>, Gap> {
     let (proc, mounts) = (access.proc.clone(), access.mounts()?);
+    let file = match scope {
+        LimitScope::Server => "self/cgroup".to_owned(),
+        LimitScope::Process(pid) => format!("{pid}/cgroup"),
+    };
     // These files take the kernel's one lock on all groups, which a busy machine can hold for long.
     let read = access.prober.read_one(Subject::Machine("cgroup"), move || {
-        let text = proc.text("self/cgroup").map_err(cause)?;
+        let text = proc.text(&file).map_err(cause)?;
         Ok(limits::read(&proc, &mounts, Membership::parse(&text)?))
     });
     let mut limits = read.flatten().map_err(|cause| Source::Limits.gap(cause))?;
-    limits.found.allowed_cores = allowed_cores();
+    limits.found.allowed_cores = (scope == LimitScope::Server).then(allowed_cores).flatten();
     Ok(limits)
+}
+
+/// A frozen process looks as if it slept. Its own group tells of a frozen one above it too.
+pub(super) fn is_frozen(proc: &Proc, mounts: &[Mount], pid: Pid) -> bool {
+    let text = proc.text(format!("{pid}/cgroup")).unwrap_or_default();
+    let says = |controller, file, frozen| {
+        let folder = Membership::parse(&text)
+            .ok()
+            .and_then(|it| limits::folder(proc, mounts, it, controller));
+        folder
+            .is_some_and(|folder| proc.text(folder.join(file)).is_ok_and(|it| it.contains(frozen)))
+    };
+    says("", "cgroup.events", "frozen 1") || says("freezer", "freezer.state", "FROZEN")
+}
+
+/// systemd opens a unit's sockets from inside that unit's group, whose id is its folder's inode.
+pub(super) fn socket_unit(mounts: &[Mount], group_id: u64) -> Option<Text> {
+    let tree = mounts.iter().find(|mount| mount.kind == "cgroup2")?;
+    let mut units = std::fs::read_dir(tree.point.join("system.slice")).ok()?.flatten();
+    let name = units.find(|unit| unit.ino() == group_id)?.file_name();
+    name.as_encoded_bytes().ends_with(b".socket").then(|| Text::new(name.as_encoded_bytes()))
 }
 
 /// A cpuset shows in the affinity too, so this covers both.

@@ -12,6 +12,7 @@ use super::proxy::Proxies;
 use crate::linux::access::Access;
 use crate::linux::mounts::{self, Mount};
 use crate::linux::proc::{cause, errno};
+use crate::paths::absolute;
 use crate::probe::Subject;
 
 /// Linux gives up after this many too.
@@ -26,13 +27,38 @@ enum Way {
     },
 }
 
+/// A place among the mounts of the namespace that it is in.
+pub(super) struct Located<'a> {
+    /// That namespace, if it is not the server's.
+    pub(super) home: Option<&'a ForeignMounts>,
+    pub(super) mounts: &'a [Mount],
+    pub(super) mount: Option<&'a Mount>,
+    /// From the root that `mounts` start at.
+    pub(super) path: PathBuf,
+}
+
+impl<'a> Located<'a> {
+    pub(super) fn new(place: &Place, own: &'a [Mount], foreign: &'a [ForeignMounts]) -> Self {
+        let by_id = |mounts: &'a [Mount]| mounts.iter().find(|it| Some(it.id) == place.mount_id);
+        let home = foreign.iter().find(|it| by_id(own).is_none() && by_id(&it.mounts).is_some());
+        let (mounts, root) = home.map_or((own, Path::new("/")), |it| (&it.mounts, &it.root));
+        let path = Path::new("/").join(place.path().strip_prefix(root).unwrap_or(place.path()));
+        Self {
+            home,
+            mounts,
+            mount: by_id(mounts).or_else(|| mounts::containing(mounts, &path)),
+            path,
+        }
+    }
+}
+
 pub(super) fn locate(
     access: &mut Access,
     given: &str,
     foreign: &[ForeignMounts],
     proxies: Proxies,
 ) -> Result<Place, Refusal> {
-    let (path, own) = (absolute(given).map_err(refusal)?, access.mounts()?);
+    let (path, own) = (absolute(given).map_err(|error| refusal(errno(&error)))?, access.mounts()?);
     let subject = Subject::Path(BuildHasherDefault::<DefaultHasher>::new().hash_one(&path));
     let mut all = own.iter().chain(foreign.iter().flat_map(|it| &it.mounts));
     let has_fuse = all.any(|mount| mount.involves_fuse);
@@ -57,14 +83,6 @@ pub(super) fn locate(
             asked.map_err(unanswered)?.map_err(refusal)
         }
     }
-}
-
-/// Expands `~`, and starts a relative path at the server's folder. It touches no filesystem.
-fn absolute(given: &str) -> Result<PathBuf, Errno> {
-    let path = Path::new(given.trim_start());
-    let in_home =
-        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    std::path::absolute(in_home.as_deref().unwrap_or(path)).map_err(|error| errno(&error))
 }
 
 /// Follows `path` and its links, and stops before it would touch FUSE or `/proc`.
@@ -98,7 +116,7 @@ fn refusal(error: Errno) -> Refusal {
     }
 }
 
-fn unanswered(cause: Cause) -> Refusal {
+pub(super) fn unanswered(cause: Cause) -> Refusal {
     match cause {
         Cause::NoAnswer => Refusal::Because("the filesystem of that path does not answer".into()),
         cause => Source::Path.gap(cause).into(),

@@ -4,8 +4,9 @@ use rustix::fs::makedev;
 use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
 
-use super::inode::{FileId, Inode};
+use crate::linux::inode::Inode;
 use crate::linux::proc::Proc;
+use xtop_plugin_samurai::machine::FileId;
 
 /// A line of `maps` that names a file.
 pub(super) struct Mapping<'a> {

@@ -3,17 +3,23 @@
 mod aliases;
 mod ext4;
 mod filesystems;
+mod folder;
 mod holders;
-mod inode;
 mod locate;
+mod locks;
 mod mappings;
 mod namespaces;
 mod place;
 mod proxy;
+mod search;
 mod sizes;
 mod socket_files;
 mod target;
+mod written;
 
 pub(super) use filesystems::filesystems;
+pub(super) use folder::walk;
 pub(super) use holders::open_files;
-pub use proxy::{PROXY_COMMAND, proxy_report};
+pub(super) use locks::lock_waits;
+pub use proxy::{PROXY_COMMAND, ProxyRequest};
+pub(super) use written::written_files;

@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use xtop_plugin_samurai::machine::DELETED;
 
-use super::inode::Inode;
+use crate::linux::inode::Inode;
 use crate::linux::proc::field;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

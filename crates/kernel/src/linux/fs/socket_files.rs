@@ -8,7 +8,7 @@ use xtop_plugin_samurai::machine::{Cause, Gap, Holding, Source};
 
 use super::target::Target;
 use crate::linux::access::Access;
-use crate::linux::net::{SocketFile, UnixSocket, unix_sockets, unix_sockets_of};
+use crate::linux::net::{SocketFile, UnixSocket, UnixSockets};
 use crate::linux::proc::cause;
 use crate::linux::process::{Member, Table, representatives, scan};
 use crate::probe::Subject;
@@ -28,25 +28,16 @@ pub(super) fn socket_uses(
         return Ok(uses);
     }
     let proc = access.proc.clone();
-    let own =
-        access.prober.read_one(Subject::Machine("unix sockets"), move || match unix_sockets() {
-            Ok(sockets) => Ok((sockets, true)),
-            Err(_) => unix_sockets_of(&proc, "self").map(|sockets| (sockets, false)).map_err(cause),
-        });
-    let mut lacks_peers = false;
-    match own.flatten() {
-        Ok((sockets, has_peers)) => {
-            lacks_peers = add(&mut uses, &sockets, target, None) && !has_peers
-        }
-        Err(cause) => gaps.push(Source::Sockets.gap(cause)),
-    }
-
+    let read = move || UnixSockets::read(&proc, None).map_err(cause);
+    let own = access.prober.read_one(Subject::Machine("unix sockets"), read).flatten();
+    let own = own.inspect_err(|&cause| gaps.push(Source::Sockets.gap(cause))).unwrap_or_default();
+    let mut lacks_peers = add(&mut uses, &own.sockets, target, None) && !own.has_peers;
     let members = table.network_members(access)?.merge_into(gaps);
     let others = representatives(&members, |namespaces| namespaces.network, gaps);
-    let read = |proc: &_, member: Member| unix_sockets_of(proc, &member.task_id.to_string());
-    for (member, sockets) in scan(access, &others, Subject::Namespace, read) {
-        let sockets = member.or_gap(sockets, Source::Sockets, gaps).unwrap_or_default();
-        lacks_peers |= add(&mut uses, &sockets, target, Some(member));
+    let read = |proc: &_, member: Member| UnixSockets::read(proc, Some(member.task_id));
+    for (member, found) in scan(access, &others, Subject::Namespace, read) {
+        let found = member.or_gap(found, Source::Sockets, gaps).unwrap_or_default();
+        lacks_peers |= add(&mut uses, &found.sockets, target, Some(member)) && !found.has_peers;
     }
     gaps.extend(lacks_peers.then_some(Source::UnixPeers.gap(Cause::Unsupported)));
     Ok(uses)

@@ -8,14 +8,14 @@ use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::Refusal;
 
 use super::aliases::{Aliases, regions};
-use super::inode::{FileId, Inode};
-use super::locate::locate;
+use super::locate::{Located, locate};
 use super::namespaces::ForeignMounts;
 use super::place::Place;
 use super::proxy::Proxies;
 use crate::linux::access::Access;
-use crate::linux::mounts::{self, Mount};
+use crate::linux::inode::Inode;
 use crate::linux::process::Member;
+use xtop_plugin_samurai::machine::FileId;
 
 pub(super) struct Target {
     place: Place,
@@ -35,12 +35,7 @@ impl Target {
     ) -> Result<Self, Refusal> {
         let own = access.mounts()?;
         let place = locate(access, given, foreign, proxies)?;
-        let has_place = |mounts: &[Mount]| mounts.iter().any(|it| Some(it.id) == place.mount_id);
-        let home = foreign.iter().find(|it| !has_place(&own) && has_place(&it.mounts));
-        let (mounts, root) = home.map_or((&own[..], Path::new("/")), |it| (&it.mounts, &it.root));
-        let path = Path::new("/").join(place.path().strip_prefix(root).unwrap_or(place.path()));
-        let mount = mounts.iter().find(|mount| Some(mount.id) == place.mount_id);
-        let mount = mount.or_else(|| mounts::containing(mounts, &path));
+        let Located { home, mounts, mount, path } = Located::new(&place, &own, foreign);
         let regions = mount.map(|mount| regions(&path, mount, mounts)).unwrap_or_default();
 
         let aliases = |mounts, root, is_home| match Aliases::of(&regions, mounts, root) {

@@ -1,11 +1,15 @@
 //! Dumps through `sock_diag(7)`.
 
+use std::os::fd::AsFd;
+
 use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
 use netlink_packet_sock_diag::SockDiagMessage;
 use netlink_sys::protocols::NETLINK_SOCK_DIAG;
 use rustix::io::Errno;
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+use xtop_plugin_samurai::Pid;
 
-use crate::linux::proc::errno;
+use crate::linux::proc::{Proc, errno};
 
 /// The kernel puts no more than this into one datagram of a dump.
 const DATAGRAM_BYTES: usize = 32 << 10;
@@ -15,6 +19,18 @@ pub(super) struct Diag(netlink_sys::Socket);
 impl Diag {
     pub(super) fn open() -> Result<Self, Errno> {
         netlink_sys::Socket::new(NETLINK_SOCK_DIAG).map(Self).map_err(|error| errno(&error))
+    }
+
+    /// For the namespace that a task is in. Entering it takes root, and a thread that then ends.
+    pub(super) fn open_for(proc: &Proc, task_id: Pid) -> Result<Self, Errno> {
+        let namespace = proc.file(format!("{task_id}/ns/net"))?;
+        let enter =
+            || move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network));
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new()
+                .spawn_scoped(scope, || enter().and_then(|()| Self::open()));
+            thread.map_err(|error| errno(&error))?.join().unwrap_or(Err(Errno::AGAIN))
+        })
     }
 
     /// Visits each socket that `request` asks for.

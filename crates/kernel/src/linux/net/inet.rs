@@ -1,13 +1,21 @@
 //! The TCP and UDP sockets of one network namespace.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use netlink_packet_sock_diag::inet::{ExtensionFlags, InetRequest, SocketId, StateFlags};
+use netlink_packet_core::Nla as _;
+use netlink_packet_sock_diag::inet::nlas::Nla;
+use netlink_packet_sock_diag::inet::{
+    ExtensionFlags, InetRequest, InetResponse, SocketId, StateFlags,
+};
 use netlink_packet_sock_diag::{AF_INET, AF_INET6, IPPROTO_TCP, IPPROTO_UDP, SockDiagMessage};
 use procfs::net::{TcpNetEntries, UdpNetEntries};
 use procfs::{FromReadSI, current_system_info};
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{Protocol, SocketQuery, SocketState};
+use xtop_plugin_samurai::Pid;
+use xtop_plugin_samurai::machine::{
+    AcceptQueue, Protocol, Socket, SocketOwner, SocketQuery, SocketState, Transferred,
+};
 
 use super::diag::Diag;
 use crate::linux::proc::{Proc, is_absent};
@@ -31,16 +39,13 @@ const STATES: [SocketState; 12] = [
 const BOUND_INACTIVE: StateFlags = StateFlags::from_bits_retain(1 << 13);
 /// The first release that knows it.
 const LISTS_BOUND_SINCE: (u8, u8) = (6, 8);
+/// The attribute that has the id of the control group in which a socket was opened.
+const INET_DIAG_CGROUP_ID: u16 = 21;
 
-#[derive(Clone, Debug)]
+/// A socket whose holders have not been looked for.
 pub(super) struct InetSocket {
-    pub(super) protocol: Protocol,
-    pub(super) local: SocketAddr,
-    pub(super) remote: Option<SocketAddr>,
-    pub(super) state: SocketState,
-    /// Zero if no process has it.
-    pub(super) inode: u64,
-    pub(super) uid: u32,
+    pub(super) socket: Socket,
+    pub(super) group_id: Option<u64>,
 }
 
 #[derive(Default)]
@@ -65,38 +70,43 @@ const TABLES: [Table; 4] = [
     Table { protocol: Protocol::Udp, family: AF_INET6, file: "udp6" },
 ];
 
-/// Those of the server's own namespace.
-pub(super) fn own(proc: &Proc, query: SocketQuery) -> Result<InetSockets, Errno> {
-    let diag = Diag::open();
+/// What both `sock_diag` and `/proc` say of a socket.
+struct Row {
+    ends: [SocketAddr; 2],
+    state: u8,
+    inode: u64,
+    uid: u32,
+    queue: AcceptQueue,
+}
+
+/// Those of the namespace that a task is in or, without one, of the server's own.
+pub(super) fn sockets(
+    proc: &Proc,
+    task_id: Option<Pid>,
+    query: SocketQuery,
+) -> Result<InetSockets, Errno> {
+    let diag = task_id.map_or_else(Diag::open, |task_id| Diag::open_for(proc, task_id));
+    let task = task_id.map_or("self".into(), |task_id| task_id.to_string());
     let version = procfs::KernelVersion::current().map(|it| (it.major, it.minor));
-    let mut found = InetSockets {
-        has_bound: version.is_ok_and(|it| it >= LISTS_BOUND_SINCE),
-        ..InetSockets::default()
-    };
+    let has_bound = version.is_ok_and(|it| it >= LISTS_BOUND_SINCE);
+    let mut found = InetSockets { has_bound, sockets: Vec::new() };
     for table in TABLES {
         let dumped = diag.as_ref().map_err(|error| *error).and_then(|diag| table.dump(diag, query));
         found.has_bound &= dumped.is_ok() || table.protocol != Protocol::Tcp;
-        found.sockets.extend(dumped.or_else(|_| table.read(proc, "self", query))?);
+        found.sockets.extend(dumped.or_else(|_| table.read(proc, &task))?);
     }
+    found.sockets.retain(|it| query.includes(it.socket.local, it.socket.remote));
     Ok(found)
-}
-
-/// Those of the namespace that the task is in.
-pub(super) fn of_task(
-    proc: &Proc,
-    task_id: u32,
-    query: SocketQuery,
-) -> Result<Vec<InetSocket>, Errno> {
-    let tables = TABLES.map(|table| table.read(proc, &task_id.to_string(), query));
-    Ok(tables.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 impl Table {
     fn dump(self, diag: &Diag, query: SocketQuery) -> Result<Vec<InetSocket>, Errno> {
-        let states = match query {
+        let (states, extensions) = match query {
             // An unconnected UDP socket counts as closed.
-            SocketQuery::Listeners => StateFlags::LISTEN | StateFlags::CLOSE,
-            SocketQuery::Port(_) => StateFlags::all(),
+            SocketQuery::Listeners => {
+                (StateFlags::LISTEN | StateFlags::CLOSE, ExtensionFlags::empty())
+            }
+            SocketQuery::Port(_) | SocketQuery::All => (StateFlags::all(), ExtensionFlags::INFO),
         };
         // For TCP, asking for `CLOSE` would only make the kernel walk every connection.
         let (protocol, states) = match self.protocol {
@@ -105,90 +115,105 @@ impl Table {
         };
         let socket_id =
             if self.family == AF_INET { SocketId::new_v4() } else { SocketId::new_v6() };
-        let extensions = ExtensionFlags::empty();
         let request = InetRequest { family: self.family, protocol, extensions, states, socket_id };
         let mut sockets = Vec::new();
         diag.dump(SockDiagMessage::InetRequest(request), |message| {
-            let SockDiagMessage::InetResponse(response) = message else { return };
-            let (header, id) = (&response.header, &response.header.socket_id);
-            let ends = [
-                (id.source_address, id.source_port),
-                (id.destination_address, id.destination_port),
-            ];
-            let socket = self.socket(
-                ends.map(SocketAddr::from),
-                header.state,
-                header.inode.into(),
-                header.uid,
-            );
-            sockets.extend(query.includes(socket.local, socket.remote).then_some(socket));
+            if let SockDiagMessage::InetResponse(response) = message {
+                sockets.push(self.answered(&response));
+            }
         })?;
         Ok(sockets)
     }
 
-    fn read(self, proc: &Proc, task: &str, query: SocketQuery) -> Result<Vec<InetSocket>, Errno> {
-        let rows = match proc.rows(format!("{task}/net/{}", self.file)) {
+    fn answered(self, InetResponse { header, nlas }: &InetResponse) -> InetSocket {
+        let id = &header.socket_id;
+        let ends =
+            [(id.source_address, id.source_port), (id.destination_address, id.destination_port)];
+        let mut found = self.socket(Row {
+            ends: ends.map(SocketAddr::from),
+            state: header.state,
+            inode: header.inode.into(),
+            uid: header.uid,
+            queue: AcceptQueue { waiting: header.recv_queue, limit: Some(header.send_queue) },
+        });
+        for attribute in nlas {
+            match attribute {
+                Nla::TcpInfo(info) if found.socket.remote.is_some() => {
+                    found.socket.transferred = transferred(info)
+                }
+                Nla::Other(other)
+                    if other.kind() == INET_DIAG_CGROUP_ID && other.value_len() == 8 =>
+                {
+                    let mut id = [0; 8];
+                    other.emit_value(&mut id);
+                    found.group_id = Some(u64::from_ne_bytes(id));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn read(self, proc: &Proc, task: &str) -> Result<Vec<InetSocket>, Errno> {
+        let text = match proc.rows(format!("{task}/net/{}", self.file)) {
             // A kernel without IPv6 has no table for it.
             Err(error) if is_absent(error) && self.family == AF_INET6 => return Ok(Vec::new()),
             // Even an empty table has a heading.
-            Ok(rows) if rows.is_empty() => return Err(Errno::BADMSG),
-            rows => rows?,
+            Ok(text) if text.is_empty() => return Err(Errno::BADMSG),
+            text => text?,
         };
-        let sockets: Result<Vec<_>, _> = match self.protocol {
-            Protocol::Tcp => {
-                TcpNetEntries::from_read(&rows[..], current_system_info()).map(|table| {
-                    let rows = table.0.into_iter();
-                    rows.map(|it| {
-                        self.socket(
-                            [it.local_address, it.remote_address],
-                            it.state.to_u8(),
-                            it.inode,
-                            it.uid,
-                        )
-                    })
-                    .collect()
+        // The two kinds of entry have the same fields, but no trait in common.
+        macro_rules! sockets {
+            ($entries:ty) => {
+                <$entries>::from_read(&text[..], current_system_info()).map(|table| {
+                    Vec::from_iter(table.0.into_iter().map(|entry| {
+                        self.socket(Row {
+                            ends: [entry.local_address, entry.remote_address],
+                            state: entry.state.to_u8(),
+                            inode: entry.inode,
+                            uid: entry.uid,
+                            queue: AcceptQueue { waiting: entry.rx_queue, limit: None },
+                        })
+                    }))
                 })
-            }
-            Protocol::Udp => {
-                UdpNetEntries::from_read(&rows[..], current_system_info()).map(|table| {
-                    let rows = table.0.into_iter();
-                    rows.map(|it| {
-                        self.socket(
-                            [it.local_address, it.remote_address],
-                            it.state.to_u8(),
-                            it.inode,
-                            it.uid,
-                        )
-                    })
-                    .collect()
-                })
-            }
+            };
+        }
+        let sockets = match self.protocol {
+            Protocol::Tcp => sockets!(TcpNetEntries),
+            Protocol::Udp => sockets!(UdpNetEntries),
         };
-        let mut sockets = sockets.map_err(|_| Errno::BADMSG)?;
-        sockets.retain(|socket| query.includes(socket.local, socket.remote));
-        Ok(sockets)
+        sockets.map_err(|_| Errno::BADMSG)
     }
 
-    fn socket(
-        self,
-        [local, remote]: [SocketAddr; 2],
-        state: u8,
-        inode: u64,
-        uid: u32,
-    ) -> InetSocket {
+    fn socket(self, Row { ends: [local, remote], state, inode, uid, queue }: Row) -> InetSocket {
         let state = match (STATES.get(usize::from(state).wrapping_sub(1)), self.protocol) {
             (Some(SocketState::Close) | None, Protocol::Udp) => SocketState::Listen,
             (Some(SocketState::Close) | None, Protocol::Tcp) => SocketState::Bound,
             (Some(&state), _) => state,
         };
         let is_connected = !matches!(state, SocketState::Listen | SocketState::Bound);
-        InetSocket {
+        let socket = Socket {
             protocol: self.protocol,
             local,
             remote: is_connected.then_some(remote),
             state,
+            owner: if inode == 0 { SocketOwner::Nobody } else { SocketOwner::NotFound { uid } },
+            namespace: None,
             inode,
-            uid,
-        }
+            queue: (self.protocol == Protocol::Tcp && state == SocketState::Listen)
+                .then_some(queue),
+            transferred: None,
+            unit: None,
+        };
+        InetSocket { socket, group_id: None }
     }
+}
+
+/// From `struct tcp_info` in `linux/tcp.h`. The crate's own parser refuses an older kernel's.
+fn transferred(info: &[u8]) -> Option<Transferred> {
+    let millis = |offset: usize| Some(u32::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
+    let bytes = |offset: usize| Some(u64::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
+    let (last_data_sent, last_data_recv) = (millis(44)?, millis(52)?);
+    let idle = Duration::from_millis(last_data_sent.min(last_data_recv).into());
+    Some(Transferred { sent: bytes(120)?, received: bytes(128)?, idle })
 }

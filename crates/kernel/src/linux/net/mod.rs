@@ -2,8 +2,10 @@
 
 mod diag;
 mod inet;
+mod peers;
 mod sockets;
 mod unix;
 
+pub(super) use peers::{pipe_holders, unix_peers};
 pub(super) use sockets::sockets;
-pub(super) use unix::{SocketFile, UnixSocket, unix_sockets, unix_sockets_of};
+pub(super) use unix::{SocketFile, UnixSocket, UnixSockets};

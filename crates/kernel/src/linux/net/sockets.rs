@@ -1,16 +1,16 @@
 //! TCP and UDP sockets in every namespace, and the processes that hold them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{
     Cause, Gap, NetworkNamespace, Partial, Protocol, Socket, SocketOwner, SocketQuery, Source,
 };
 
 use super::inet::{self, InetSocket};
 use crate::linux::access::Access;
+use crate::linux::cgroup;
 use crate::linux::proc::cause;
-use crate::linux::process::{Member, Table, each_descriptor, representatives, scan};
+use crate::linux::process::{Channel, Member, Table, representatives, scan};
 use crate::probe::Subject;
 
 pub(in crate::linux) fn sockets(
@@ -18,70 +18,45 @@ pub(in crate::linux) fn sockets(
     table: &mut Table,
     query: SocketQuery,
 ) -> Result<Partial<Vec<Socket>>, Gap> {
-    let proc = access.proc.clone();
-    let own = access
-        .prober
-        .read_one(Subject::Machine("sockets"), move || inet::own(&proc, query).map_err(cause));
-    let own = own.flatten().map_err(|cause| Source::Sockets.gap(cause))?;
-    let mut gaps = Vec::new();
+    let Partial { found: mut listed, mut gaps } = own(access, query)?;
     let members = table.network_members(access)?.merge_into(&mut gaps);
     let others = representatives(&members, |it| it.network, &mut gaps);
-
-    // Such a socket matters to someone whose `bind` fails, and who finds nothing else on the port.
-    let holds_port =
-        |port, it: &InetSocket| it.protocol == Protocol::Tcp && it.local.port() == port;
-    if let SocketQuery::Port(port) = query
-        && !own.has_bound
-        && !own.sockets.iter().any(|socket| holds_port(port, socket))
-    {
-        gaps.push(Source::BoundSockets.gap(Cause::Unsupported));
+    let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.task_id), query);
+    for (member, found) in scan(access, &others, Subject::Namespace, read) {
+        let mut found =
+            member.or_gap(found, Source::Sockets, &mut gaps).unwrap_or_default().sockets;
+        found
+            .iter_mut()
+            .for_each(|it| it.socket.namespace = Some(NetworkNamespace { first_pid: member.pid }));
+        listed.append(&mut found);
     }
 
-    let mut listed: Vec<_> = own.sockets.into_iter().map(|socket| (socket, None)).collect();
-    let read = move |proc: &_, member: Member| inet::of_task(proc, member.task_id, query);
-    for (member, sockets) in scan(access, &others, Subject::Namespace, read) {
-        let sockets = member.or_gap(sockets, Source::Sockets, &mut gaps).into_iter().flatten();
-        listed.extend(
-            sockets.map(|socket| (socket, Some(NetworkNamespace { first_pid: member.pid }))),
-        );
-    }
     // A socket that changes state during a dump can be listed twice.
-    let mut inodes = HashSet::new();
-    listed.retain(|(socket, _)| socket.inode == 0 || inodes.insert(socket.inode));
-
-    let mut holders = holders(access, &members, inodes).merge_into(&mut gaps);
-    let sockets = listed.into_iter().map(|(socket, namespace)| {
-        let InetSocket { protocol, local, remote, state, inode, uid } = socket;
-        let owner = match holders.remove(&inode) {
-            Some(pids) => SocketOwner::Processes(pids),
-            None if inode == 0 => SocketOwner::Nobody,
-            None => SocketOwner::NotFound { uid },
-        };
-        Socket { protocol, local, remote, state, owner, namespace }
+    let mut channels = HashSet::new();
+    listed.retain(|it| it.socket.inode == 0 || channels.insert(Channel::Socket(it.socket.inode)));
+    let mut holders = table.holders(access, &channels)?.merge_into(&mut gaps);
+    let mounts = access.mounts().unwrap_or_default();
+    let sockets = listed.into_iter().map(|InetSocket { mut socket, group_id }| {
+        let pids = holders.remove(&Channel::Socket(socket.inode));
+        // An ordinary user cannot see that pid 1 holds it.
+        if socket.remote.is_none() && pids.as_ref().is_none_or(|pids| pids.contains(&1)) {
+            socket.unit = group_id.and_then(|id| cgroup::socket_unit(&mounts, id));
+        }
+        Socket { owner: pids.map_or(socket.owner, SocketOwner::Processes), ..socket }
     });
     Ok(Partial { found: sockets.collect(), gaps })
 }
 
-/// For each of `inodes` that some process holds, those processes.
-fn holders(
-    access: &mut Access,
-    members: &[Member],
-    inodes: HashSet<u64>,
-) -> Partial<HashMap<u64, Vec<Pid>>> {
-    let mut holders = Partial::<HashMap<_, Vec<_>>>::default();
-    let members = if inodes.is_empty() { &[] } else { members };
-    let held = scan(access, members, Subject::Descriptors, move |proc, member| {
-        let mut held = HashSet::new();
-        each_descriptor(proc, member, |descriptor| {
-            held.extend(descriptor.socket_inode().filter(|inode| inodes.contains(inode)));
-            Ok(())
-        })?;
-        Ok(held)
-    });
-    for (member, held) in held {
-        let held =
-            member.or_gap(held, Source::Descriptors, &mut holders.gaps).into_iter().flatten();
-        held.for_each(|inode| holders.found.entry(inode).or_default().push(member.pid));
-    }
-    holders
+fn own(access: &mut Access, query: SocketQuery) -> Result<Partial<Vec<InetSocket>>, Gap> {
+    let proc = access.proc.clone();
+    let read = move || inet::sockets(&proc, None, query).map_err(cause);
+    let own = access.prober.read_one(Subject::Machine("sockets"), read);
+    let own = own.flatten().map_err(|cause| Source::Sockets.gap(cause))?;
+    // Such a socket matters to someone whose `bind` fails, and who finds nothing else on the port.
+    let holds = |port, it: &Socket| it.protocol == Protocol::Tcp && it.local.port() == port;
+    let is_taken = |port| own.sockets.iter().any(|it| holds(port, &it.socket));
+    let may_miss_one =
+        !own.has_bound && matches!(query, SocketQuery::Port(port) if !is_taken(port));
+    let gaps = Vec::from_iter(may_miss_one.then_some(Source::BoundSockets.gap(Cause::Unsupported)));
+    Ok(Partial { found: own.sockets, gaps })
 }

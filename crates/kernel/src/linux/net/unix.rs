@@ -8,6 +8,7 @@ use netlink_packet_sock_diag::unix::{ShowFlags, StateFlags, UnixRequest, UnixRes
 use procfs::FromRead;
 use procfs::net::{UnixNetEntries, UnixState};
 use rustix::io::Errno;
+use xtop_plugin_samurai::Pid;
 
 use super::diag::Diag;
 use crate::linux::proc::Proc;
@@ -35,8 +36,31 @@ impl SocketFile {
     }
 }
 
-/// Those of the server's own network namespace.
-pub(in crate::linux) fn unix_sockets() -> Result<Vec<UnixSocket>, Errno> {
+/// The Unix sockets of one network namespace.
+#[derive(Default)]
+pub(in crate::linux) struct UnixSockets {
+    pub(in crate::linux) sockets: Vec<UnixSocket>,
+    /// Only `sock_diag` gives files and peers.
+    pub(in crate::linux) has_peers: bool,
+}
+
+impl UnixSockets {
+    /// Those of the namespace that a task is in or, without one, of the server's own.
+    pub(in crate::linux) fn read(proc: &Proc, task_id: Option<Pid>) -> Result<Self, Errno> {
+        let task = task_id.map_or("self".into(), |task_id| task_id.to_string());
+        let namespace = |task: &str| proc.link(format!("{task}/ns/net"));
+        let diag = match task_id.filter(|_| namespace(&task) != namespace("self")) {
+            Some(task_id) => Diag::open_for(proc, task_id),
+            None => Diag::open(),
+        };
+        match diag.and_then(|diag| dump(&diag)) {
+            Ok(sockets) => Ok(Self { sockets, has_peers: true }),
+            Err(_) => Ok(Self { sockets: listed(proc, &task)?, has_peers: false }),
+        }
+    }
+}
+
+fn dump(diag: &Diag) -> Result<Vec<UnixSocket>, Errno> {
     let request = UnixRequest {
         state_flags: StateFlags::from_bits_retain(u32::MAX),
         inode: 0,
@@ -44,7 +68,7 @@ pub(in crate::linux) fn unix_sockets() -> Result<Vec<UnixSocket>, Errno> {
         cookie: [0xff; 8],
     };
     let mut sockets = Vec::new();
-    Diag::open()?.dump(SockDiagMessage::UnixRequest(request), |message| {
+    diag.dump(SockDiagMessage::UnixRequest(request), |message| {
         if let SockDiagMessage::UnixResponse(response) = message {
             sockets.push(UnixSocket::from(*response));
         }
@@ -52,8 +76,7 @@ pub(in crate::linux) fn unix_sockets() -> Result<Vec<UnixSocket>, Errno> {
     Ok(sockets)
 }
 
-/// Those of the namespace that `task` is in. This way gives neither files nor peers.
-pub(in crate::linux) fn unix_sockets_of(proc: &Proc, task: &str) -> Result<Vec<UnixSocket>, Errno> {
+fn listed(proc: &Proc, task: &str) -> Result<Vec<UnixSocket>, Errno> {
     let rows = proc.rows(format!("{task}/net/unix"))?;
     let table = UnixNetEntries::from_read(String::from_utf8_lossy(&rows).as_bytes());
     let sockets = table.map_err(|_| Errno::BADMSG)?.0.into_iter().map(|entry| UnixSocket {

@@ -1,19 +1,23 @@
 //! Looking into every process's descriptors.
 
 use std::ffi::CStr;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 
+use rustix::fs::{AtFlags, FileType, Mode};
 use rustix::io::Errno;
-use xtop_plugin_samurai::Pid;
-use xtop_plugin_samurai::machine::{Cause, Gap, Source};
+use rustix::path::DecInt;
+use xtop_plugin_samurai::machine::{Cause, Gap, Opened, PipeEnd, Source};
+use xtop_plugin_samurai::{Pid, Text};
 
 use super::namespaces::Member;
 use crate::linux::access::Access;
+use crate::linux::inode::Inode;
 use crate::linux::proc::{Proc, cause, is_absent};
 use crate::probe::Subject;
 
 /// Linux cuts the path in a link here.
 const PATH_MAX: usize = 4096;
+const TERMINALS: [&str; 4] = ["/dev/pts/", "/dev/tty", "/dev/console", "/dev/ptmx"];
 
 pub(in crate::linux) struct Descriptor<'a> {
     /// The process's `fd` folder, and the descriptor's name in it.
@@ -23,20 +27,87 @@ pub(in crate::linux) struct Descriptor<'a> {
     pub(in crate::linux) link: &'a [u8],
 }
 
+/// What connects processes and has no path, by its inode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(in crate::linux) enum Channel {
+    Socket(u64),
+    Pipe(u64),
+}
+
 impl Descriptor<'_> {
-    pub(in crate::linux) fn socket_inode(&self) -> Option<u64> {
-        let number = self.link.strip_prefix(b"socket:[")?.strip_suffix(b"]")?;
-        str::from_utf8(number).ok()?.parse().ok()
+    /// Looks at one descriptor of a task.
+    pub(in crate::linux) fn visit<T>(
+        proc: &Proc,
+        task_id: Pid,
+        number: u32,
+        look: impl FnOnce(Descriptor) -> T,
+    ) -> Result<T, Errno> {
+        let folder = proc.file(format!("{task_id}/fd"))?;
+        let name = DecInt::new(number);
+        let link = rustix::fs::readlinkat(&folder, name.as_c_str(), Vec::new())?;
+        Ok(look(Descriptor {
+            folder: folder.as_fd(),
+            name: name.as_c_str(),
+            link: link.as_bytes(),
+        }))
+    }
+
+    pub(in crate::linux) fn channel(&self) -> Option<Channel> {
+        let inode = |kind: &[u8]| {
+            str::from_utf8(self.link.strip_prefix(kind)?.strip_suffix(b"]")?).ok()?.parse().ok()
+        };
+        inode(b"socket:[").map(Channel::Socket).or_else(|| inode(b"pipe:[").map(Channel::Pipe))
+    }
+
+    /// Goes by the link alone, which shows a named pipe as a file.
+    pub(super) fn opened(&self) -> Opened {
+        let is_under =
+            |starts: &[&str]| starts.iter().any(|it| self.link.starts_with(it.as_bytes()));
+        match self.channel() {
+            Some(Channel::Socket(inode)) => Opened::Socket(inode),
+            Some(Channel::Pipe(inode)) => Opened::Pipe(inode),
+            None if is_under(&TERMINALS) => Opened::Terminal(Text::new(self.link)),
+            None if is_under(&["/dev/"]) && !is_under(&["/dev/shm/"]) => {
+                Opened::Device(Text::new(self.link))
+            }
+            None if is_under(&["/"]) => Opened::File(Text::new(self.link)),
+            None => {
+                let link = String::from_utf8_lossy(self.link);
+                Opened::Other(Text::new(
+                    link.trim_start_matches("anon_inode:").trim_matches(['[', ']']),
+                ))
+            }
+        }
+    }
+
+    pub(super) fn opened_exactly(&self) -> Opened {
+        match self.opened() {
+            Opened::File(path) if self.inode().is_ok_and(|it| it.kind() == FileType::Fifo) => {
+                Opened::NamedPipe(path)
+            }
+            opened => opened,
+        }
+    }
+
+    pub(in crate::linux) fn inode(&self) -> Result<Inode, Errno> {
+        Inode::at(self.folder, self.name)
+    }
+
+    /// Whether it is open for reading, or for writing. The link's own permissions say so.
+    pub(in crate::linux) fn has(&self, end: PipeEnd) -> Result<bool, Errno> {
+        let link = rustix::fs::statat(self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW)?;
+        let mode = if end == PipeEnd::Write { Mode::WUSR } else { Mode::RUSR };
+        Ok(Mode::from_raw_mode(link.st_mode).contains(mode))
     }
 }
 
 pub(in crate::linux) fn each_descriptor(
     proc: &Proc,
-    member: Member,
+    task_id: Pid,
     mut visit: impl FnMut(Descriptor) -> Result<(), Errno>,
 ) -> Result<(), Errno> {
     let mut buffer = [0; PATH_MAX];
-    proc.each_numbered(format!("{}/fd", member.task_id), |folder, name, _| {
+    proc.each_numbered(format!("{task_id}/fd"), |folder, name, _| {
         let visited = rustix::fs::readlinkat_raw(folder, name, &mut buffer)
             .and_then(|length| visit(Descriptor { folder, name, link: &buffer[..length] }));
         // A descriptor can be closed at any moment, and a path can be too long to be shown.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Process, Program, Source, State};
 use xtop_plugin_samurai::{Pid, RawText, Text};
 
+use super::descriptors::Channel;
 use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
 use super::read::{ReadRequest, ReadResult, ThreadScan};
@@ -20,6 +21,8 @@ pub(super) struct Entry {
     task_id: Pid,
     is_server: bool,
     namespaces: Namespaces,
+    pub(super) channels: Observed<Box<[Channel]>>,
+    pub(super) may_wait_for_a_lock: bool,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
     thread_scan: Option<ThreadScan>,
@@ -57,6 +60,8 @@ impl Entry {
             task_id: pid,
             is_server: pid == *SERVER,
             namespaces: Namespaces::default(),
+            channels: Observed::missing(Source::Descriptors.gap(Cause::NotRequested)),
+            may_wait_for_a_lock: false,
             clock: None,
             thread_scan: None,
             state: State::Unknown,
@@ -113,9 +118,11 @@ impl Entry {
         self.valid &= if self.is_server { Parts::FIXED_IN_SERVER } else { Parts::empty() };
     }
 
-    /// Has `stat` read again, which tells whether the rest still holds.
+    /// Has `stat` read again, which tells whether the rest still holds. It does not tell of a
+    /// table of descriptors that is shared with another process.
     pub(super) fn invalidate_stat(&mut self) {
-        (self.valid, self.fresh.1) = (self.valid - Parts::STAT, self.fresh.1 - Parts::STAT);
+        let parts = Parts::STAT | Parts::CHANNELS | Parts::DESCRIPTORS;
+        (self.valid, self.fresh.1) = (self.valid - parts, self.fresh.1 - parts);
     }
 
     /// What has to be read for `wanted` to be current, if anything.
@@ -161,6 +168,10 @@ impl Entry {
         // Only root may read the counters of a zombie, and they no longer move.
         let io = result.io.filter(|io| io.required().is_ok() || !self.counted.process.is_zombie);
         self.counted.counters.io = io.unwrap_or(self.counted.counters.io);
+        if let Some(channels) = result.channels {
+            self.channels = channels;
+        }
+        self.may_wait_for_a_lock = result.may_wait_for_a_lock.unwrap_or(self.may_wait_for_a_lock);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = result.namespaces.mount;
         }
@@ -183,6 +194,10 @@ impl Entry {
         if parts.contains(Parts::IO) {
             self.counted.counters.io = Observed::missing(gap(Source::Io));
         }
+        if parts.contains(Parts::CHANNELS) {
+            self.channels = Observed::missing(gap(Source::Descriptors));
+        }
+        self.may_wait_for_a_lock |= parts.contains(Parts::LOCK_WAIT);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = Observed::missing(gap(Source::Namespaces));
         }

@@ -2,6 +2,7 @@
 
 mod census;
 mod descriptors;
+mod details;
 mod entry;
 mod lag;
 mod name;
@@ -14,10 +15,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod texts;
-mod waits;
+mod threads;
+mod wait;
 
-pub(super) use descriptors::{Descriptor, each_descriptor, scan};
+pub(super) use descriptors::{Channel, Descriptor, each_descriptor, scan};
+pub(super) use details::{descriptors, memory_kinds};
 pub(super) use namespaces::{Member, representatives};
 pub(super) use signal::hold;
 pub(super) use table::Table;
-pub(super) use waits::cpu_waits;
+pub(super) use threads::{process_of_thread, thread_counters, threads};
+pub(super) use wait::Waiter;

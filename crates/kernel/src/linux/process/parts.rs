@@ -4,7 +4,7 @@ use xtop_plugin_samurai::machine::Detail;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq)]
-    pub(super) struct Parts: u16 {
+    pub(super) struct Parts: u32 {
         const STAT = 1;
         const PROGRAM = 1 << 1;
         const IO = 1 << 2;
@@ -19,18 +19,26 @@ bitflags::bitflags! {
         const MEMORY = 1 << 10;
         const PROPORTIONAL_MEMORY = 1 << 11;
         const CGROUP = 1 << 12;
+        const DESCRIPTOR_LIMIT = 1 << 13;
+        /// Its sockets and pipes.
+        const CHANNELS = 1 << 14;
+        /// Whether one of its threads waits for a lock on a file.
+        const LOCK_WAIT = 1 << 15;
 
         /// These stay valid for as long as the process's CPU clock stands still.
         const CHANGES_ONLY_WHEN_RUNNING = Self::STAT.bits()
             | Self::PROGRAM.bits()
             | Self::IO.bits()
+            | Self::CHANNELS.bits()
+            | Self::LOCK_WAIT.bits()
             | Self::DESCRIPTORS.bits()
             | Self::MOUNT_NAMESPACE.bits()
             | Self::NETWORK_NAMESPACE.bits()
             | Self::MEMORY_WHEN_LAST_RUN.bits();
 
         const FIXED_IN_SERVER =
-            Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits();
+            Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits()
+            | Self::LOCK_WAIT.bits();
     }
 }
 
@@ -40,6 +48,7 @@ impl Parts {
             Detail::Name | Detail::Threads | Detail::Cpu => Self::STAT,
             Detail::State => Self::STATE,
             Detail::Descriptors => Self::DESCRIPTORS,
+            Detail::DescriptorLimit => Self::DESCRIPTOR_LIMIT,
             Detail::Io => Self::IO,
             Detail::Memory => Self::MEMORY,
             Detail::MemoryWhenLastRun => Self::MEMORY_WHEN_LAST_RUN,

@@ -8,11 +8,13 @@ use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{Cause, Observed, Owner, Process, Program, Source, State};
 use xtop_plugin_samurai::{Pid, RawText, Text};
 
+use super::descriptors::{Channel, each_descriptor};
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
 use super::stat::Stat;
 use super::texts::Texts;
+use super::wait::Waiter;
 use crate::linux::cgroup::Membership;
 use crate::linux::clocks::Clocks;
 use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
@@ -60,6 +62,8 @@ pub(super) struct ReadResult {
     pub(super) exe: Option<Observed<Option<RawText>>>,
     pub(super) io: Option<Observed<ProcessIo>>,
     pub(super) namespaces: Namespaces,
+    pub(super) channels: Option<Observed<Box<[Channel]>>>,
+    pub(super) may_wait_for_a_lock: Option<bool>,
 }
 
 struct Reader<'a> {
@@ -155,6 +159,11 @@ impl Reader<'_> {
         if parts.contains(Parts::DESCRIPTORS) {
             process.descriptors = self.descriptors();
         }
+        if parts.contains(Parts::DESCRIPTOR_LIMIT) {
+            process.descriptor_limit = self.parse("limits", Source::DescriptorLimit, |limits| {
+                Some(words_after(limits, "Max open files").next()?.parse().unwrap_or(u32::MAX))
+            });
+        }
         if parts.contains(Parts::CGROUP) {
             process.cgroups = self.parse("cgroup", Source::Cgroup, |text| {
                 Some(Arc::new(Membership::parse(text).ok()?.cgroups()))
@@ -162,6 +171,9 @@ impl Reader<'_> {
         }
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
+        let channels = parts.contains(Parts::CHANNELS).then(|| self.channels());
+        let may_wait_for_a_lock =
+            parts.contains(Parts::LOCK_WAIT).then(|| self.may_wait_for_a_lock(stat.as_ref()));
         let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);
         ReadResult {
             parts,
@@ -174,6 +186,8 @@ impl Reader<'_> {
             exe,
             io,
             namespaces,
+            channels,
+            may_wait_for_a_lock,
         }
     }
 
@@ -252,6 +266,34 @@ impl Reader<'_> {
                 }
             });
         self.observe(count, Source::Descriptors)
+    }
+
+    fn channels(&mut self) -> Observed<Box<[Channel]>> {
+        let mut channels = Vec::new();
+        let listed = (!self.request.is_bodiless).then(|| {
+            each_descriptor(self.proc, self.request.task_id, |descriptor| {
+                channels.extend(descriptor.channel());
+                Ok(())
+            })
+        });
+        channels.sort_unstable();
+        channels.dedup();
+        self.observe(listed.unwrap_or(Ok(())).map(|()| channels.into()), Source::Descriptors)
+    }
+
+    /// Another user's `wchan` is blank, like that of a thread that runs.
+    fn may_wait_for_a_lock(&self, stat: Option<&Stat>) -> bool {
+        let ReadRequest { pid, is_bodiless, .. } = self.request;
+        let ids = match stat {
+            _ if is_bodiless || pid == std::process::id() => return false,
+            Some(stat) if stat.threads == 1 => vec![pid],
+            _ => self.proc.threads(pid).unwrap_or_default(),
+        };
+        let waits = ids
+            .into_iter()
+            .filter_map(|tid| Waiter { proc: self.proc, pid, tid }.waits_for_a_lock());
+        let is_hidden = || self.proc.link(self.path("cwd")) == Err(Errno::ACCESS);
+        waits.reduce(|a, b| a || b).unwrap_or_else(is_hidden)
     }
 
     /// A thread's own file would have only that thread's share.

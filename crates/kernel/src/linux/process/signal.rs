@@ -1,6 +1,6 @@
 //! Signals that cannot reach another process which has taken the pid.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -34,9 +34,9 @@ pub(in crate::linux) fn hold(
     let raw =
         pid.try_into().ok().and_then(process::Pid::from_raw).ok_or(Refusal::NoProcess(pid))?;
     match pidfd_open(raw, PidfdFlags::empty()) {
-        Ok(pidfd) => return Ok(Box::new(Pidfd(pidfd))),
+        Ok(pidfd) if leaves_enough(&pidfd) => return Ok(Box::new(Pidfd(pidfd))),
         Err(Errno::SRCH) => return Err(Refusal::NoProcess(pid)),
-        Err(_) => {}
+        _ => {}
     }
     let status =
         access.proc.text(format!("{pid}/status")).map_err(|error| unreadable(pid, error))?;
@@ -48,6 +48,12 @@ pub(in crate::linux) fn hold(
     let started =
         Stat::of_process(&access.proc, pid).map_err(|error| unreadable(pid, error))?.started;
     Ok(Box::new(ByStartTime { proc: access.proc.clone(), pid, raw, started }))
+}
+
+/// A large tree would take every descriptor, and reading needs some too.
+fn leaves_enough(newest: &OwnedFd) -> bool {
+    let limit = process::getrlimit(process::Resource::Nofile).current;
+    limit.is_none_or(|limit| u64::from(newest.as_raw_fd().unsigned_abs()) < limit / 2)
 }
 
 impl ProcessHandle for Pidfd {
@@ -100,6 +106,8 @@ fn number(signal: Signal) -> process::Signal {
     match signal {
         Signal::Terminate => process::Signal::TERM,
         Signal::Kill => process::Signal::KILL,
+        Signal::Stop => process::Signal::STOP,
+        Signal::Continue => process::Signal::CONT,
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A process's CPU clock costs a fraction of its `stat` file, and most processes are asleep.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Detail, Gap, Partial, Scope, Source};
 
 use super::census::Census;
+use super::descriptors::Channel;
 use super::entry::{Entry, Presence};
 use super::lag::Lag;
 use super::namespaces::Member;
@@ -84,6 +86,51 @@ impl Table {
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
         self.members(access, Parts::NETWORK_NAMESPACE)
+    }
+
+    /// For each of `wanted` that some process has open, those processes.
+    pub(in crate::linux) fn holders(
+        &mut self,
+        access: &mut Access,
+        wanted: &HashSet<Channel>,
+    ) -> Result<Partial<HashMap<Channel, Vec<Pid>>>, Gap> {
+        if wanted.is_empty() {
+            return Ok(Partial::default());
+        }
+        let Partial { found, mut gaps } =
+            self.read_all(access, Parts::STAT | Parts::CHANNELS, true)?;
+        let mut holders = HashMap::<_, Vec<_>>::new();
+        for entry in found {
+            let channels = entry.channels.as_ref().required().inspect_err(|&gap| gaps.push(gap));
+            for channel in channels.into_iter().flatten().filter(|it| wanted.contains(it)) {
+                holders.entry(*channel).or_default().push(entry.pid());
+            }
+        }
+        Ok(Partial { found: holders, gaps })
+    }
+
+    /// The processes that wait for a lock on a file, and those of which that is hidden.
+    pub(in crate::linux) fn possible_lock_waiters(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<Member>>, Gap> {
+        let entries = self.read_all(access, Parts::STAT | Parts::LOCK_WAIT, false)?;
+        Ok(entries.map(|all| {
+            all.into_iter().filter(|it| it.may_wait_for_a_lock).filter_map(Entry::member).collect()
+        }))
+    }
+
+    /// The processes in `scope` that have files.
+    pub(in crate::linux) fn members_in(
+        &mut self,
+        access: &mut Access,
+        scope: Scope,
+    ) -> Result<Partial<Vec<Member>>, Gap> {
+        let entries = match scope {
+            Scope::All => self.read_all(access, Parts::STAT, false)?,
+            Scope::Only(pids) => self.read_only(access, pids, Parts::STAT),
+        };
+        Ok(entries.map(|entries| entries.into_iter().filter_map(Entry::member).collect()))
     }
 
     /// The processes of this name, as last read.

@@ -184,3 +184,28 @@ fn nothing_below_a_hung_fuse_mount_keeps_the_server_and_each_mount_has_one_named
         assert!(server.finish().success());
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_walk_passes_a_hung_mount_and_counts_what_it_may_not_read() {
+    in_namespaces(|| {
+        output(
+            "mkdir -p /mnt/a/closed; head -c 1M /dev/zero > /mnt/a/closed/x; chmod 700 /mnt/a/closed",
+        );
+        let whole = crate::folders::du("/mnt/a");
+        hang(mount_fuse("/mnt/a/hung".as_ref()));
+        let (usage, notes) =
+            Server::start().call_with_notes("folder_usage", json!({"path": "/mnt/a"}));
+        assert_eq!(json!([usage["total_bytes"], usage["complete"]]), json!([whole, true]));
+        assert_contains(&notes, "are not counted: 1");
+        assert_contains(
+            &Server::start().refusal("folder_usage", json!({"path": "/mnt/a/hung"})),
+            "does not answer",
+        );
+
+        let (usage, notes) =
+            as_nobody("exec").call_with_notes("folder_usage", json!({"path": "/mnt/a"}));
+        assert_eq!(json!([usage["unreadable"], usage["complete"]]), json!([1, false]));
+        assert_contains(&notes, "lower bounds");
+    });
+}

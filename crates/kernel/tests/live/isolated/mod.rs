@@ -1,10 +1,13 @@
 //! What needs root: crowds, mounts and other users. Each test reruns itself as pid 1 of new
 //! namespaces, where it can see and touch nothing else.
 
+mod connections;
 mod files;
 mod filesystems;
 mod hidden;
+mod kills;
 mod namespaces;
 mod ports;
 mod processes;
+mod software;
 mod trouble;

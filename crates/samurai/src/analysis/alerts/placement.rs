@@ -47,7 +47,7 @@ impl Placement {
         let in_memory = exe.starts_with("/memfd:") && !exe.starts_with("/memfd:runc");
         let scratch = (in_memory || is_under(&programs::SCRATCH_FOLDERS)).then(|| Scratch {
             explained,
-            is_trial: has_any(file, &programs::TRIAL_NAMES),
+            is_trial: has_any(file, &programs::TRIAL_NAMES) || folder.contains("/bench"),
             deleted: exe.ends_with(DELETED),
             // Test libraries make their folders as `.tmpXXXXXX`.
             hidden: exe.split('/').any(|part| part.starts_with('.') && !part.starts_with(".tmp")),

@@ -184,6 +184,24 @@ impl Subject<'_> {
         }
 
         let claim = program_name(self.claim.trim_end_matches(':'));
+        let cmd = self.cmd.map_or("", RawText::for_rules);
+        let is_plain =
+            |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "_-/:".contains(it);
+        if cmd
+            .strip_prefix('[')
+            .and_then(|it| it.strip_suffix(']'))
+            .is_some_and(|it| it.chars().all(is_plain))
+        {
+            return found(Warning, "a kernel thread", cmd);
+        }
+        let is_deleted = self.exe.is_some_and(|exe| exe.for_rules().ends_with(DELETED));
+        let is_other = !self.file.contains(claim) && !listed(programs::MULTI_CALL, self.file);
+        if listed(programs::BORROWED_NAMES, claim)
+            && is_other
+            && (is_deleted || self.file.starts_with("perl"))
+        {
+            return found(Warning, "a common tool", claim);
+        }
         let name =
             [self.name, claim].into_iter().find(|name| listed(programs::SYSTEM_PROGRAMS, name))?;
         let exe = self.exe?.for_rules();

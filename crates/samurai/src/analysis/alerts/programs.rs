@@ -6,14 +6,18 @@ pub(super) const MALWARE: &str = "xmrig xmr-stak kinsing kdevtmpfsi minerd cpumi
     cgminer bfgminer ethminer nbminer lolminer nanominer phoenixminer teamredminer srbminer t-rex \
     sysrv sysrv-hello kthreaddi kthreaddk kerberods khugepageds watchbog sustes perfctl \
     networkservice dbused xmrigdaemon xmrigminer xmrigcc gminer bzminer wildrig sysguard phpguard \
-    phpupdate bashirc pnscan ddgs wntkyg imwbr1 dhpcd httpgd pg_mem";
+    phpupdate bashirc pnscan ddgs wntkyg imwbr1 dhpcd httpgd pg_mem perfcc uplugplay";
 
 /// Names that malware borrows.
 pub(super) const SYSTEM_PROGRAMS: &str = "sshd systemd systemd-journald systemd-logind \
     systemd-networkd systemd-resolved systemd-udevd cron crond atd rsyslogd syslogd dbus-daemon \
     agetty auditd polkitd acpid irqbalance NetworkManager launchd svchost lsass csrss winlogon";
+/// Names that bots give themselves, though no interpreter or deleted file has a reason to.
+pub(super) const BORROWED_NAMES: &str = "rsync httpd apache2 bash ps cat ls top netstat ifconfig id \
+    who whoami uptime grep sleep getty";
+
 /// Programs that run under many names.
-pub(super) const MULTI_CALL: &str = "busybox toybox systemd systemd-executor udevadm";
+pub(super) const MULTI_CALL: &str = "busybox toybox coreutils systemd systemd-executor udevadm";
 pub(super) const KERNEL_THREADS: &str = "kworker kthreadd ksoftirqd kswapd kcompactd khugepaged \
     kdevtmpfs kauditd ksmd kblockd khungtaskd rcu_sched rcu_preempt rcu_gp";
 
@@ -98,11 +102,11 @@ pub(super) const DATA_FOLDERS: [(&str, &[&str]); 3] = [
 pub(super) const BARE_FOLDERS: [&str; 8] =
     ["/etc", "/dev", "/boot", "/var", "/var/lib", "/var/www", "/srv/www", "/srv/http"];
 
-/// Parts of the names of programs that people build to try something.
-pub(super) const TRIAL_NAMES: [&str; 4] = ["a.out", "test", "bench", "fuzz"];
+/// Parts of the paths of programs that people run from a scratch folder for a good reason.
+pub(super) const TRIAL_NAMES: [&str; 5] = ["a.out", "test", "bench", "fuzz", "installer"];
 
 /// Parts of the paths from which build tools and self-mounting applications run.
-pub(super) const TOOL_FOLDERS: [&str; 16] = [
+pub(super) const TOOL_FOLDERS: [&str; 17] = [
     "/go-build",
     "/.mount_",
     "/_MEI",
@@ -119,6 +123,7 @@ pub(super) const TOOL_FOLDERS: [&str; 16] = [
     "/nix-build-",
     "/_bazel_",
     "/.tox/",
+    "/.terraform/",
 ];
 
 /// Like `listed`, but `python3.12` is `python`.

@@ -67,9 +67,9 @@ fn stall_with_idle_cores(scene: &Scene, cpu: Cpu, stall: String) -> Result<Findi
     let weight = |process: &_| Metric::Cpu.weight(process).noted(scene.reading);
     let mut busy =
         heaviest(scene.suspects().filter(|it| weight(it) >= Some(1.0)), MAX_ASKED, weight);
-    let waits = scene.reading.cpu_waits(&Vec::from_iter(busy.iter().map(|process| process.pid)));
-    busy.retain(|it| waits.iter().any(|&(pid, wait)| pid == it.pid && wait >= WAITING_PCT));
-
+    let threads = scene.reading.thread_use(&Vec::from_iter(busy.iter().map(|process| process.pid)));
+    let waiting = |pid| threads.iter().filter(|it| it.pid == pid).map(|it| it.waiting).sum::<f64>();
+    busy.retain(|process| waiting(process.pid) >= WAITING_PCT);
     let amount = busy.iter().filter_map(|process| weight(process)).sum();
     let trouble = Trouble { metric: Metric::Cpu, amount, elsewhere: 0.0 };
     let blame = trouble.blame(busy, scene.reading)?;

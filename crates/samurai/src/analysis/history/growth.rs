@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::slot::REACH;
 use crate::Text;
 use crate::machine::{Process, ProcessKey};
@@ -28,6 +30,13 @@ struct Trail {
     /// Resident bytes before the first point.
     initial: u64,
     points: Vec<(Duration, u64)>,
+}
+
+/// How a living process's resident memory has moved.
+#[derive(Serialize)]
+pub(crate) struct Change {
+    grew_bytes: i64,
+    grew_in_secs: u64,
 }
 
 pub(super) struct Growth {
@@ -87,6 +96,28 @@ impl Trails {
 
     pub(super) fn is_alive(&self, process: ProcessKey) -> bool {
         self.live.binary_search_by_key(&process, |trail| trail.process).is_ok()
+    }
+
+    /// `None` if it has hardly moved, or has not been watched.
+    pub(super) fn change(
+        &self,
+        process: ProcessKey,
+        bytes: u64,
+        span: Duration,
+        now: Duration,
+    ) -> Option<Change> {
+        let trail = &self.live[self.live.binary_search_by_key(&process, |it| it.process).ok()?];
+        let since = now.saturating_sub(span).max(self.first_recorded?).max(process.1?);
+        let before = trail
+            .points
+            .iter()
+            .rev()
+            .find(|&&(at, _)| at <= since)
+            .map_or(trail.initial, |it| it.1);
+        (bytes.abs_diff(before) >= STEP_BYTES).then(|| Change {
+            grew_bytes: bytes.wrapping_sub(before).cast_signed(),
+            grew_in_secs: now.saturating_sub(since).as_secs(),
+        })
     }
 
     /// The largest rises between two times, largest first.

@@ -9,6 +9,7 @@ mod timeline;
 
 use std::sync::Mutex;
 
+pub(crate) use growth::Change;
 pub(crate) use oom_kills::{OomCounts, OomKills};
 pub(crate) use report::Report;
 use sample::Sample;

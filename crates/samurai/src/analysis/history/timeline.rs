@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::growth::Trails;
+use super::growth::{Change, Trails};
 use super::oom_kills::OomKills;
 use super::sample::Sample;
 use super::slot::{Culprit, MAX_CULPRITS, Peak, REACH, Slot};
 use crate::analysis::rank::{Metric, heaviest};
+use crate::machine::ProcessKey;
 
 /// Samples closer than this share a slot, so the history's size does not depend on the interval.
 const SLOT: Duration = Duration::from_secs(2);
@@ -29,6 +30,17 @@ impl History {
     /// Says when the next sample is due, so that one which comes much later is marked as a stall.
     pub(crate) fn expect_samples_every(&mut self, interval: Duration) {
         self.interval = interval;
+    }
+
+    /// How a process that holds `bytes` now has grown within `span`.
+    pub(crate) fn change(
+        &self,
+        process: ProcessKey,
+        bytes: u64,
+        span: Duration,
+        now: Duration,
+    ) -> Option<Change> {
+        self.trails.change(process, bytes, span, now)
     }
 
     pub(super) fn add(&mut self, sample: &Sample) {

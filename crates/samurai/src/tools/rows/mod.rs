@@ -1,6 +1,7 @@
 //! The rows that several tools' answers have. These structs are the JSON that clients get.
 
 mod group;
+mod limits;
 mod process;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use std::hash::Hash;
 use serde::{Serialize, Serializer};
 
 pub(super) use group::{GroupKey, GroupRow};
+pub(super) use limits::LimitsRow;
 pub(super) use process::{CpuColumns, ProcessList, ProcessRow, cmd, user};
 
 use crate::Text;
@@ -55,4 +57,8 @@ pub(super) fn in_turns<Row, Owner: Eq + Hash>(
     let mut rows: Vec<_> = rows.into_iter().map(with_turn).collect();
     rows.sort_by_key(|(turn, _)| *turn);
     rows.into_iter().take(limit).map(|(_, row)| row).collect()
+}
+
+pub(super) fn is_one(count: &usize) -> bool {
+    *count == 1
 }

@@ -32,6 +32,9 @@ pub(in crate::tools) struct ProcessRow {
     state: State,
     user: OrUnknown,
     uid: Option<u32>,
+    /// The user whose rights it has, if that is not the one who started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effective_user: Option<Text>,
     ppid: Option<Pid>,
     threads: Option<u32>,
     run_time: Option<u64>,
@@ -76,7 +79,7 @@ impl ProcessRow {
             (next, unread) = unread.split_at(unread.len().min((room - bytes) / row_bytes + 1));
             for process in reading.with_details(next.iter().copied(), Self::DETAILS)? {
                 let io = (metric == Metric::Io).then(|| process.io.noted(reading)).flatten();
-                let row = to_raw_value(&Self { io, ..Self::new(&process, cmd_bytes, reading) })?;
+                let row = to_raw_value(&Self::new(&process, cmd_bytes, reading).with_io(io))?;
                 bytes += row.get().len() + ",".len();
                 if bytes > room {
                     let (shown, all, limit) = (rows.len(), ranked.len(), room / 1000);
@@ -89,6 +92,10 @@ impl ProcessRow {
             }
         }
         Ok(ProcessList(rows))
+    }
+
+    pub(in crate::tools) fn with_io(self, io: Option<IoRate>) -> Self {
+        Self { io, ..self }
     }
 
     pub(in crate::tools) fn new(process: &Process, max_bytes: usize, reading: &Reading) -> Self {
@@ -104,6 +111,9 @@ impl ProcessRow {
             state: process.state.noted(reading).unwrap_or_default(),
             user: user(process, reading),
             uid: owner.and_then(Owner::uid),
+            effective_user: owner
+                .and_then(Owner::other_effective_uid)
+                .map(|it| reading.user_name(it).cut(64)),
             ppid: process.ppid,
             threads: process.threads.noted(reading),
             run_time: process.started.map(|at| reading.uptime().saturating_sub(at).as_secs()),

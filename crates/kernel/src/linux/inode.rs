@@ -5,15 +5,10 @@ use std::os::fd::AsFd;
 use rustix::fs::{AtFlags, FileType, StatxFlags, makedev};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
+use xtop_plugin_samurai::machine::FileId;
 
 /// `st_blocks` counts in these.
 const BLOCK_BYTES: u64 = 512;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct FileId {
-    pub(super) device: u64,
-    pub(super) number: u64,
-}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Inode {

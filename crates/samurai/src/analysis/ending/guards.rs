@@ -11,13 +11,15 @@ pub(crate) struct Guards {
     /// Whether a hidden ancestor, other than pid 1, hides who is above it.
     is_cut_short: bool,
     owner: Owner,
+    spares_other_users: bool,
 }
 
 impl Guards {
     /// What [`objection`](Self::objection) needs of a target.
-    pub(crate) const DETAILS: &[Detail] = &[Detail::Program];
+    pub(crate) const DETAILS: &[Detail] = &[Detail::Program, Detail::State];
 
-    pub(crate) fn new(reading: &Reading) -> Result<Self, Error> {
+    /// `any_user` counts only for a server that runs as root.
+    pub(crate) fn new(any_user: bool, reading: &Reading) -> Result<Self, Error> {
         let server = reading.process(reading.own_pid(), Self::DETAILS)?;
         let owner = server.owner().required()?.clone();
         let (mut processes, mut is_cut_short) = (Vec::new(), false);
@@ -36,7 +38,16 @@ impl Guards {
         if processes.is_empty() {
             processes.push(server);
         }
-        Ok(Self { lineage: processes, is_cut_short, owner })
+        let spares_other_users = !(any_user && matches!(owner, Owner::Uid { effective: 0, .. }));
+        Ok(Self { lineage: processes, is_cut_short, owner, spares_other_users })
+    }
+
+    pub(crate) fn refusal(target: &Process, reason: &str) -> Error {
+        Error::Failed(format!(
+            "refused to kill {} (pid {}): {reason}",
+            target.name.brief(),
+            target.pid
+        ))
     }
 
     /// Why `target` must be spared, if it must.
@@ -56,9 +67,13 @@ impl Guards {
                     .into()
             }
             None if target.kernel_thread => "it is a kernel thread".into(),
+            None if !self.spares_other_users => return None,
             None => match target.owner().required() {
                 Ok(owner) if owner.is_same_user(&self.owner) => return None,
-                Ok(owner) => format!("it belongs to another user ({})", reading.owner_name(owner)),
+                Ok(owner) => format!(
+                    "it belongs to another user ({}); only a root server that was started with --kill-any-user ends those",
+                    reading.owner_name(owner)
+                ),
                 Err(gap) => format!("it may belong to another user; {gap}"),
             },
         })

@@ -1,0 +1,234 @@
+//! The search through one process for the files that a query asks for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Mutex;
+
+use rustix::io::Errno;
+use xtop_plugin_samurai::machine::{
+    DELETED, FileHolder, FileUse, Holding, Lock, OpenFiles, PipeEnd,
+};
+use xtop_plugin_samurai::{Text, lock};
+
+use super::locks::{self, Waiting};
+use super::mappings::{Mapping, mappings};
+use super::socket_files::SocketUses;
+use super::target::Target;
+use crate::linux::inode::Inode;
+use crate::linux::proc::{Proc, is_absent};
+use crate::linux::process::{Channel, Descriptor, Member, each_descriptor};
+use xtop_plugin_samurai::machine::FileId;
+
+/// Shared memory that shows as a deleted file, but is on no filesystem of the user's.
+const NOT_FILES: [&str; 8] = [
+    "/memfd:",
+    "/dev/zero",
+    "/SYSV",
+    "/[aio]",
+    "/anon_hugepage",
+    "/dmabuf:",
+    "/drm mm object",
+    "/i915",
+];
+const LINKS: [(&str, Holding); 3] =
+    [("cwd", Holding::Cwd), ("root", Holding::Root), ("exe", Holding::Executable)];
+
+/// What is looked for. Without a target, that is every deleted file.
+#[derive(Default)]
+pub(super) struct Query {
+    pub(super) target: Option<Target>,
+    pub(super) sockets: SocketUses,
+    pub(super) lock_waits: Vec<Waiting>,
+    /// The sizes of the deleted files that have been found.
+    pub(super) deleted: Mutex<HashMap<FileId, u64>>,
+}
+
+/// One process's matching files, of which only the few that rank first are kept.
+struct Search<'a> {
+    query: &'a Query,
+    member: Member,
+    seen: HashMap<FileId, Rights>,
+    best: Vec<Found>,
+    sockets: BTreeMap<&'a Text, Holding>,
+}
+
+struct Found {
+    holding: Holding,
+    path: Vec<u8>,
+    deleted: bool,
+    bytes: Option<u64>,
+    id: FileId,
+}
+
+/// What a process's descriptors for one file allow.
+#[derive(Clone, Copy, Default)]
+struct Rights {
+    writes: bool,
+    lock: Option<Lock>,
+}
+
+impl Query {
+    pub(super) fn holder(
+        &self,
+        proc: &Proc,
+        member: Member,
+        with_mappings: bool,
+    ) -> Result<FileHolder, Errno> {
+        let (seen, best, sockets) = Default::default();
+        let mut search = Search { query: self, member, seen, best, sockets };
+        each_descriptor(proc, member.task_id, |descriptor| search.descriptor(proc, &descriptor))?;
+        for (name, holding) in LINKS {
+            let path = format!("{}/{name}", member.task_id);
+            match proc.link(&path) {
+                // Nearly every process has this root, and nobody asks for that.
+                Ok(link) if holding == Holding::Root && link == b"/" => {}
+                Ok(link) => drop(search.file(holding, &link, || Inode::at(proc, &path))?),
+                Err(error) if is_absent(error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if with_mappings {
+            mappings(&proc.rows(format!("{}/maps", member.task_id))?)
+                .for_each(|it| search.mapping(proc, &it));
+        }
+        Ok(search.into_holder())
+    }
+}
+
+impl Search<'_> {
+    fn descriptor(&mut self, proc: &Proc, descriptor: &Descriptor) -> Result<(), Errno> {
+        if let Some(Channel::Socket(inode)) = descriptor.channel()
+            && let Some((path, holding)) = self.query.sockets.get(&inode)
+        {
+            let known = self.sockets.entry(path).or_insert(*holding);
+            *known = (*known).min(*holding);
+        }
+        let id = self.file(Holding::Open, descriptor.link, || descriptor.inode())?;
+        if let Some(rights) = id.and_then(|id| self.seen.get_mut(&id)) {
+            let mut waits = self.query.lock_waits.iter().filter(|it| it.pid == self.member.pid);
+            let wait = waits.find(|wait| wait.file.as_ref().map(|(id, _)| *id) == id);
+            rights.writes |= descriptor.has(PipeEnd::Write)?;
+            rights.lock = (wait.map(|wait| wait.lock))
+                .or(rights.lock)
+                .or_else(|| locks::held(proc, self.member, descriptor));
+        }
+        Ok(())
+    }
+
+    /// Gives the file's id if it matches.
+    fn file(
+        &mut self,
+        holding: Holding,
+        link: &[u8],
+        inode: impl FnOnce() -> Result<Inode, Errno>,
+    ) -> Result<Option<FileId>, Errno> {
+        let single_file = self.query.target.as_ref().and_then(Target::single_file);
+        let by_path = self.matches_by_path(link);
+        if !is_file(link) || !by_path && single_file.is_none() {
+            return Ok(None);
+        }
+        let (id, inode) = match inode() {
+            Ok(inode) => (inode.id, Some(inode)),
+            Err(error) if is_absent(error) => return Ok(None),
+            // A file on a dead mount has no inode to give, but is in use all the same.
+            Err(Errno::NOTCONN | Errno::STALE | Errno::IO | Errno::ACCESS) => {
+                (FileId { device: 0, number: self.seen.len() as u64 }, None)
+            }
+            Err(error) => return Err(error),
+        };
+        if !by_path && Some(id) != single_file {
+            return Ok(None);
+        }
+        self.add(holding, link, id, inode);
+        Ok(Some(id))
+    }
+
+    fn mapping(&mut self, proc: &Proc, mapping: &Mapping) {
+        let target = self.query.target.as_ref();
+        let (file, in_filesystem) =
+            (target.and_then(Target::single_file), target.and_then(Target::id_in_filesystem));
+        let (by_path, by_id) =
+            (self.matches_by_path(mapping.path), [file, in_filesystem].contains(&Some(mapping.id)));
+        if !is_file(mapping.path) || !by_path && !by_id {
+            return;
+        }
+        // Subvolumes reuse inode numbers, so the real inode has the last word where we may see it.
+        match mapping.inode(proc, self.member.task_id).ok() {
+            Some(inode) if !by_path && Some(inode.id) != file => {}
+            Some(inode) => self.add(Holding::Mapped, mapping.path, inode.id, Some(inode)),
+            None => self.add(
+                Holding::Mapped,
+                mapping.path,
+                file.filter(|_| by_id).unwrap_or(mapping.id),
+                None,
+            ),
+        }
+    }
+
+    fn matches_by_path(&self, link: &[u8]) -> bool {
+        let former = link.strip_suffix(DELETED.as_bytes());
+        let Some(target) = &self.query.target else { return former.is_some() };
+        let aliases = target.aliases_for(Some(self.member));
+        [Some(link), former]
+            .into_iter()
+            .flatten()
+            .any(|it| aliases.include(Path::new(OsStr::from_bytes(it))))
+    }
+
+    fn add(&mut self, holding: Holding, link: &[u8], id: FileId, inode: Option<Inode>) {
+        let former =
+            link.strip_suffix(DELETED.as_bytes()).filter(|_| inode.is_none_or(|it| !it.has_a_name));
+        let bytes = inode.and_then(Inode::bytes);
+        let takes_space = former.is_some() && (bytes.is_some() || inode.is_none());
+        if !(takes_space || self.query.target.is_some()) || self.seen.contains_key(&id) {
+            return;
+        }
+        self.seen.insert(id, Rights::default());
+        if self.best.len() == 2 * OpenFiles::USES_PER_HOLDER {
+            self.keep_best();
+        }
+        if let Some(bytes) = bytes.filter(|&bytes| former.is_some() && bytes > 0) {
+            lock(&self.query.deleted).insert(id, bytes);
+        }
+        self.best.push(Found {
+            holding,
+            path: former.unwrap_or(link).into(),
+            deleted: former.is_some(),
+            bytes,
+            id,
+        });
+    }
+
+    fn keep_best(&mut self) {
+        let is_locked = |id: &FileId| self.seen.get(id).is_some_and(|rights| rights.lock.is_some());
+        self.best.sort_by_key(|found| (!is_locked(&found.id), found.holding.rank(found.bytes)));
+        self.best.truncate(OpenFiles::USES_PER_HOLDER);
+    }
+
+    fn into_holder(mut self) -> FileHolder {
+        self.keep_best();
+        let count = self.seen.len() + self.sockets.len();
+        let sockets = self.sockets.into_iter().map(|(path, holding)| FileUse {
+            holding,
+            path: path.clone(),
+            deleted: false,
+            bytes: None,
+            writes: false,
+            lock: None,
+        });
+        let files = self.best.into_iter().map(|Found { holding, path, deleted, bytes, id }| {
+            let Rights { writes, lock } = self.seen.get(&id).copied().unwrap_or_default();
+            FileUse { holding, path: Text::new(path), deleted, bytes, writes, lock }
+        });
+        let uses = sockets.chain(files).take(OpenFiles::USES_PER_HOLDER).collect();
+        FileHolder { pid: self.member.pid, count, uses }
+    }
+}
+
+fn is_file(link: &[u8]) -> bool {
+    let is_memory = link.ends_with(DELETED.as_bytes())
+        && NOT_FILES.iter().any(|it| link.starts_with(it.as_bytes()));
+    link.starts_with(b"/") && !is_memory
+}

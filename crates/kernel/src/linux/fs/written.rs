@@ -1,0 +1,47 @@
+//! The files that processes have open for writing.
+
+use std::collections::HashMap;
+
+use xtop_plugin_samurai::Text;
+use xtop_plugin_samurai::machine::{DELETED, Gap, Partial, PipeEnd, Scope, Source, WrittenFile};
+
+use crate::linux::access::Access;
+use crate::linux::process::{Table, each_descriptor, scan};
+use crate::probe::Subject;
+
+pub(in crate::linux) fn written_files(
+    access: &mut Access,
+    table: &mut Table,
+    scope: Scope,
+) -> Result<Partial<Vec<WrittenFile>>, Gap> {
+    let Partial { found: members, mut gaps } = table.members_in(access, scope)?;
+    let looked = scan(access, &members, Subject::Descriptors, |proc, member| {
+        let mut files = HashMap::new();
+        each_descriptor(proc, member.task_id, |descriptor| {
+            let link = descriptor.link;
+            let is_device = link.starts_with(b"/dev/") && !link.starts_with(b"/dev/shm/");
+            // A file on a dead mount has no inode to give, and cannot be growing.
+            if link.starts_with(b"/")
+                && !is_device
+                && descriptor.has(PipeEnd::Write)?
+                && let Ok(inode) = descriptor.inode()
+                && let Some(bytes) = inode.bytes()
+            {
+                let former = link.strip_suffix(DELETED.as_bytes()).filter(|_| !inode.has_a_name);
+                files.entry(inode.id).or_insert_with(|| WrittenFile {
+                    pid: member.pid,
+                    id: inode.id,
+                    path: Text::new(former.unwrap_or(link)),
+                    bytes,
+                    deleted: !inode.has_a_name,
+                });
+            }
+            Ok(())
+        })?;
+        Ok(files)
+    });
+    let found = looked
+        .into_iter()
+        .filter_map(|(member, it)| member.or_gap(it, Source::Descriptors, &mut gaps));
+    Ok(Partial { found: found.flat_map(HashMap::into_values).collect(), gaps })
+}

@@ -1,0 +1,44 @@
+//! The descriptors and the memory of one process. Nothing here is remembered.
+
+use std::collections::HashMap;
+
+use rustix::io::Errno;
+use xtop_plugin_samurai::Pid;
+use xtop_plugin_samurai::machine::{Gap, MemoryKinds, Opened, Source};
+
+use super::descriptors::each_descriptor;
+use super::stat::Stat;
+use crate::linux::access::Access;
+use crate::linux::proc::field;
+
+pub(in crate::linux) fn descriptors(
+    access: &mut Access,
+    pid: Pid,
+) -> Result<Vec<(Opened, usize)>, Gap> {
+    access.of_process(pid, Source::Descriptors, move |proc| {
+        // A leak is thousands of descriptors for one path, which is then masked only once.
+        let mut by_link = HashMap::<Box<[u8]>, (Opened, usize)>::new();
+        each_descriptor(proc, Stat::of_process(proc, pid)?.task_id, |descriptor| {
+            by_link.entry(descriptor.link.into()).or_insert_with(|| (descriptor.opened(), 0)).1 +=
+                1;
+            Ok(())
+        })?;
+        Ok(by_link.into_values().collect())
+    })
+}
+
+pub(in crate::linux) fn memory_kinds(access: &mut Access, pid: Pid) -> Result<MemoryKinds, Gap> {
+    access.of_process(pid, Source::MemoryUses, move |proc| {
+        let status = proc.text(format!("{}/status", Stat::of_process(proc, pid)?.task_id))?;
+        let bytes = |key| {
+            field::<u64>(&status, key).map(|kib| kib.saturating_mul(1024)).ok_or(Errno::BADMSG)
+        };
+        Ok(MemoryKinds {
+            anonymous_bytes: bytes("RssAnon:")?,
+            file_bytes: bytes("RssFile:")?,
+            shared_bytes: bytes("RssShmem:")?,
+            swapped_bytes: bytes("VmSwap:")?,
+            peak_bytes: bytes("VmHWM:")?,
+        })
+    })
+}

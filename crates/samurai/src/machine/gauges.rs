@@ -1,0 +1,90 @@
+//! The sources that need no earlier reading.
+
+use std::time::SystemTime;
+
+use super::descriptors::{Opened, PipeEnd, UnixSocket};
+use super::files::{OpenFiles, WrittenFile};
+use super::folders::FolderWalk;
+use super::gap::{Cause, Gap, Partial, Refusal, Source};
+use super::locks::LockWait;
+use super::network::{Socket, SocketQuery};
+use super::process::{MemoryKinds, Scope};
+use super::signal::ProcessHandle;
+use super::storage::Filesystem;
+use super::system::Memory;
+use super::threads::Thread;
+use crate::{Pid, Text};
+
+/// The sources that have a value at each moment. Those that a system may lack say so by default.
+pub trait Gauges {
+    /// The server's own process.
+    fn own_pid(&self) -> Pid;
+    /// The date and time.
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    /// The machine's name.
+    fn hostname(&mut self) -> Result<Text, Gap>;
+    /// A user's name, or the number of one that has no name.
+    fn user_name(&mut self, uid: u32) -> Result<Text, Gap>;
+    /// The load averages over 1, 5 and 15 minutes.
+    fn load(&mut self) -> Result<[f64; 3], Gap>;
+    /// Memory and swap.
+    fn memory(&mut self) -> Result<Partial<Memory>, Gap>;
+    /// Each filesystem that has a size, once, in whichever mount namespace it is.
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap>;
+    /// The TCP and UDP sockets that `query` asks for, in every network namespace.
+    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap>;
+    /// The files in use at or under `path` or, without it, those in use that are deleted.
+    fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal>;
+    /// Takes hold of a process.
+    fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal>;
+
+    /// Starts to walk a folder.
+    fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal>;
+
+    /// The process that a thread belongs to, if `tid` is a thread's id.
+    fn process_of_thread(&mut self, _tid: Pid) -> Option<Pid> {
+        None
+    }
+
+    /// A process's threads, in the order of their ids.
+    fn threads(&mut self, _: Pid) -> Result<Vec<Thread>, Gap> {
+        unsupported(Source::Threads)
+    }
+
+    /// A process's memory by kind.
+    fn memory_kinds(&mut self, _: Pid) -> Result<MemoryKinds, Gap> {
+        unsupported(Source::MemoryUses)
+    }
+
+    /// Each thing that a process has open, and how many descriptors it has for that.
+    fn descriptors(&mut self, _: Pid) -> Result<Vec<(Opened, usize)>, Gap> {
+        unsupported(Source::Descriptors)
+    }
+
+    /// The processes that have this end of a pipe.
+    fn pipe_holders(&mut self, _inode: u64, _: PipeEnd) -> Result<Partial<Vec<Pid>>, Gap> {
+        unsupported(Source::Descriptors)
+    }
+
+    /// Those of a process's sockets that are Unix sockets.
+    fn unix_sockets(&mut self, _: Pid, _inodes: &[u64]) -> Result<Partial<Vec<UnixSocket>>, Gap> {
+        unsupported(Source::UnixPeers)
+    }
+
+    /// Every process that waits for a lock on a file.
+    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
+        unsupported(Source::Locks)
+    }
+
+    /// The regular files that the processes in `scope` have open for writing.
+    fn written_files(&mut self, _: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
+        unsupported(Source::Descriptors)
+    }
+}
+
+fn unsupported<T>(source: Source) -> Result<T, Gap> {
+    Err(source.gap(Cause::Unsupported))
+}
