@@ -84,7 +84,16 @@ fn the_linux_reader_matches_sysinfo() {
     let ours = view(&mut linux, &[child.id()], SHARED_DETAILS).remove(0);
     let theirs = view(&mut portable, &[child.id()], SHARED_DETAILS).remove(0);
     assert!(ours.started.unwrap().abs_diff(theirs.started.unwrap()) <= Duration::from_secs(2));
-    assert_eq!(Process { started: theirs.started, group: None, last_core: None, ..ours }, theirs);
+    assert_eq!(
+        Process {
+            started: theirs.started,
+            group: None,
+            last_core: None,
+            children_faults: 0,
+            ..ours
+        },
+        theirs
+    );
 
     assert_eq!(linux.cpu().unwrap().cores, portable.cpu().unwrap().cores);
     assert_eq!(linux.interfaces().unwrap().len(), portable.interfaces().unwrap().len());

@@ -16,7 +16,6 @@ use crate::{Error, Machine, lock};
 const SAMPLE_TIME: Duration = Duration::from_secs(1);
 
 /// The plugin, watching one machine. One thread may sample while another runs an action.
-#[derive(Debug)]
 pub struct Samurai<M> {
     machine: Mutex<M>,
     state: State,

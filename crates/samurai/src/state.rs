@@ -12,7 +12,7 @@ use crate::analysis::history::History;
 use crate::{Error, lock};
 
 /// The sampler takes the machine and then these. So nobody may read while holding one of them.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct State {
     pub(crate) thresholds: Mutex<Thresholds>,
     pub(crate) config: Mutex<Config>,

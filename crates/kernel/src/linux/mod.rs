@@ -5,21 +5,24 @@ mod cgroup;
 mod clocks;
 mod fs;
 mod inode;
+mod kernel_log;
 mod mounts;
 mod net;
 mod proc;
 mod process;
 mod system;
+mod units;
 mod users;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Budget, Detail, Filesystem, FolderWalk, Gap, Gauges, LimitScope, LockWait, Memory, MemoryKinds,
-    OpenFiles, Opened, Partial, PipeEnd, ProcessHandle, Refusal, Scope, Socket, SocketQuery,
-    Thread, UnixSocket, WrittenFile,
+    Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, KernelEvent,
+    LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd, ProcessHandle,
+    Refusal, Scope, Socket, SocketQuery, Thread, UnixSocket, WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -27,8 +30,10 @@ pub use fs::{PROXY_COMMAND, ProxyRequest};
 
 use self::access::Access;
 use self::clocks::SystemClocks;
+use self::kernel_log::KernelLog;
 use self::proc::Proc;
 use self::process::Table;
+use self::units::UnitStarts;
 use self::users::Users;
 use crate::rates::counters::{
     Counted, CpuCounters, DiskCounters, IoCounters, LimitCounters, Platform, PressureCounters,
@@ -39,6 +44,9 @@ pub(crate) struct Linux {
     access: Access,
     table: Table,
     users: Users,
+    kernel_log: KernelLog,
+    /// Only a server that samples watches them.
+    unit_starts: LazyCell<Option<UnitStarts>>,
 }
 
 impl Linux {
@@ -50,7 +58,13 @@ impl Linux {
             return Err("cannot read /proc: it is not mounted for this pid namespace".into());
         }
         let access = Access::new(proc, Arc::new(SystemClocks::default()));
-        Ok(Self { access, table: Table::default(), users: Users::default() })
+        Ok(Self {
+            access,
+            table: Table::default(),
+            users: Users::default(),
+            kernel_log: KernelLog::default(),
+            unit_starts: LazyCell::new(UnitStarts::watch),
+        })
     }
 }
 
@@ -146,6 +160,22 @@ impl Gauges for Linux {
 
     fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
         fs::walk(&mut self.access, &mut self.table, path)
+    }
+
+    fn free_space(&mut self) -> Result<Vec<FreeSpace>, Gap> {
+        fs::free_space(&mut self.access)
+    }
+
+    fn file_table(&mut self) -> Result<Capacity, Gap> {
+        system::file_table(&mut self.access)
+    }
+
+    fn kernel_log(&mut self) -> Result<Vec<KernelEvent>, Gap> {
+        self.kernel_log.events(self.access.clocks.uptime())
+    }
+
+    fn started_units(&mut self) -> Vec<Text> {
+        self.unit_starts.as_ref().map(UnitStarts::take).unwrap_or_default()
     }
 
     fn process_of_thread(&mut self, tid: Pid) -> Option<Pid> {

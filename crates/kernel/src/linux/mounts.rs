@@ -15,6 +15,8 @@ use xtop_plugin_samurai::machine::Cause;
 use super::proc::{Proc, cause, read_rows};
 
 const MOUNTINFO: &str = "self/mountinfo";
+/// The starts of the types that depend on a server or a daemon.
+const REMOTE: [&str; 9] = ["9p", "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb", "virtiofs"];
 
 /// The server's own table, read again only when the kernel says that it has changed.
 pub(super) struct OwnMounts {
@@ -71,6 +73,10 @@ pub(super) fn containing<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mou
 }
 
 impl Mount {
+    pub(super) fn is_remote(&self) -> bool {
+        self.involves_fuse || REMOTE.iter().any(|kind| self.kind.starts_with(kind))
+    }
+
     /// Whether the filesystem has an option such as `ro`.
     pub(super) fn has_option(&self, option: &str) -> bool {
         self.options.split(',').any(|each| each == option)
@@ -128,7 +134,7 @@ pub(super) fn parse(mountinfo: &[u8]) -> Vec<Mount> {
 }
 
 /// Spaces, tabs, newlines and backslashes come as `\040` and the like.
-fn unescape(field: &[u8]) -> PathBuf {
+pub(super) fn unescape(field: &[u8]) -> PathBuf {
     let mut pieces = field.split(|&byte| byte == b'\\');
     let mut path = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use xtop_plugin_samurai::Text;
-use xtop_plugin_samurai::machine::{Cause, Gap, Memory, MemoryUses, Observed, Partial, Source};
+use xtop_plugin_samurai::machine::{
+    Capacity, Cause, Gap, Memory, MemoryUses, Observed, Partial, Source,
+};
 
 use super::access::Access;
 use super::proc::{column, field, words_after};
@@ -44,6 +46,17 @@ pub(super) fn cpu(access: &mut Access) -> Result<CpuCounters, Gap> {
 pub(super) fn load(access: &mut Access) -> Result<[f64; 3], Gap> {
     parsed(access.machine_file("loadavg"), Source::Load, |loadavg| {
         Some([column(loadavg, 0)?, column(loadavg, 1)?, column(loadavg, 2)?])
+    })
+}
+
+pub(super) fn file_table(access: &mut Access) -> Result<Capacity, Gap> {
+    parsed(access.machine_file("sys/fs/file-nr"), Source::DescriptorLimit, |counts| {
+        let (open, total): (u64, u64) = (column(counts, 0)?, column(counts, 2)?);
+        Some(Capacity {
+            total,
+            free: total.saturating_sub(open),
+            available: total.saturating_sub(open),
+        })
     })
 }
 

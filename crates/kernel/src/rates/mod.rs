@@ -2,6 +2,7 @@
 
 mod baselines;
 pub(crate) mod counters;
+mod limits;
 mod meters;
 mod processes;
 mod sockets;
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
     Budget, Cpu, Detail, Disk, Gap, Gauges, Interface, LimitScope, Limits, Partial, Pressure,
-    Process, Scope, Socket, SocketQuery, ThreadUse, Traffic, Window,
+    Process, Scope, SocketQuery, SocketTraffic, ThreadUse, Window,
 };
 use xtop_plugin_samurai::{Machine, Pid};
 
@@ -56,7 +57,8 @@ impl<P: Platform> Metered<P> {
             self.baselines.choose(self.window, self.platform.uptime(), P::MIN_WINDOW).cloned();
         let is_whole = kept.is_some() || matches!(scope, Scope::All);
         let start = kept.unwrap_or_else(|| {
-            let baseline = Arc::new(self.baseline(scope, None));
+            let last = self.baselines.last_sample.clone().filter(|_| is_whole);
+            let baseline = Arc::new(self.baseline(scope, last.as_deref()));
             if is_whole {
                 self.baselines.add_on_demand(baseline.clone());
             }
@@ -137,10 +139,7 @@ impl<P: Platform> Machine for Metered<P> {
         threads::watch(&mut self.platform, pids)
     }
 
-    fn traffic(
-        &mut self,
-        query: SocketQuery,
-    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap> {
+    fn traffic(&mut self, query: SocketQuery) -> Result<Partial<Vec<SocketTraffic>>, Gap> {
         self.sockets.traffic(&mut self.platform, query)
     }
 
@@ -155,8 +154,12 @@ impl<P: Platform> Machine for Metered<P> {
     }
 
     fn limits(&mut self, scope: LimitScope) -> Result<Partial<Limits>, Gap> {
-        if scope != LimitScope::Server {
-            return Ok(self.platform.limit_counters(scope)?.map(LimitCounters::without_rates));
+        match scope {
+            LimitScope::Server => {}
+            LimitScope::All => return limits::of_all_groups(&mut self.platform),
+            LimitScope::Process(_) => {
+                return Ok(self.platform.limit_counters(scope)?.map(LimitCounters::without_rates));
+            }
         }
         let start = self.start(Scope::All);
         let cpu = self.meters.cpu(&mut self.platform).clone();

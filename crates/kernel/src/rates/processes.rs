@@ -37,6 +37,8 @@ struct Mark {
     counters: ProcessCounters,
     /// Whether it had exited already, but had not yet shown in any ancestor's counters.
     is_carried_over: bool,
+    /// Since when its CPU time has been what it is.
+    still_since: Duration,
 }
 
 /// The baseline, as it would be if every process that has since been reaped had been so already.
@@ -55,8 +57,17 @@ impl ProcessBaseline {
             ppid: process.ppid,
             counters,
             is_carried_over: false,
+            still_since: counters.at,
         };
         let mut marks: Vec<_> = processes.iter().map(mark).collect();
+        let mut before = earlier.map_or(&[][..], |it| &it.marks).iter().peekable();
+        for mark in &mut marks {
+            while before.next_if(|it| it.key < mark.key).is_some() {}
+            let same = before
+                .peek()
+                .filter(|it| (it.key, it.counters.cpu_ns) == (mark.key, mark.counters.cpu_ns));
+            mark.still_since = same.map_or(mark.still_since, |it| it.still_since);
+        }
         // A child can be reaped just after its parent was read, and before it was itself.
         let unclaimed = earlier.map(|it| it.inheritance(processes).unclaimed).unwrap_or_default();
         let new = unclaimed.into_iter().filter(|mark| !mark.is_carried_over);
@@ -115,7 +126,13 @@ impl ProcessBaseline {
             let mark =
                 ahead.first().filter(|mark| mark.key == key).inspect(|_| ahead = &ahead[1..]);
             let before = inheritance.heirs.get(&key.0).or(mark.map(|mark| &mark.counters));
-            now.rated(before.copied().or_else(|| self.at_birth(now)), details, cores)
+            let idle = mark.map(|mark| now.counters.at.saturating_sub(mark.still_since));
+            now.rated(
+                before.copied().or_else(|| self.at_birth(now)),
+                idle.unwrap_or_default(),
+                details,
+                cores,
+            )
         });
         rated.collect()
     }
@@ -140,9 +157,11 @@ impl ProcessBaseline {
 }
 
 impl Counted {
+    /// `idle` is for how long it has not run, if it has not since `before`.
     fn rated(
         &self,
         before: Option<ProcessCounters>,
+        idle: Duration,
         details: &[Detail],
         cores: Option<usize>,
     ) -> Process {
@@ -167,6 +186,7 @@ impl Counted {
                     own: own as f32,
                     children: children as f32,
                     lifetime_secs: after as f32 / 1e9,
+                    idle_secs: if after == before { idle.as_secs_f32() } else { 0.0 },
                 }
             });
         }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use xtop_plugin_samurai::machine::{Gap, Partial, Socket, SocketQuery, Traffic, Transferred};
+use xtop_plugin_samurai::machine::{
+    Gap, Partial, Socket, SocketQuery, SocketTraffic, Traffic, Transferred,
+};
 
 use super::counters::Platform;
 use super::window::Elapsed;
@@ -29,7 +31,7 @@ impl SocketBaselines {
         &mut self,
         platform: &mut P,
         query: SocketQuery,
-    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap> {
+    ) -> Result<Partial<Vec<SocketTraffic>>, Gap> {
         let (mut at, mut sockets) = (platform.uptime(), platform.gauges().sockets(query)?);
         self.0.retain(|it| it.query == query && at <= it.at + MAX_WINDOW);
         let is_active = |socket: &Socket| socket.transferred.is_some_and(|it| it.idle < SILENT);
@@ -55,11 +57,7 @@ impl SocketBaselines {
     }
 }
 
-fn rated(
-    sockets: Vec<Socket>,
-    start: Option<&Baseline>,
-    at: Duration,
-) -> Vec<(Socket, Option<Traffic>)> {
+fn rated(sockets: Vec<Socket>, start: Option<&Baseline>, at: Duration) -> Vec<SocketTraffic> {
     let traffic = |socket: &Socket| {
         let now = socket.transferred?;
         // A socket that no process has any more cannot be told from the others of its kind.

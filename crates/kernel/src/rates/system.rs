@@ -113,7 +113,12 @@ impl Rise<'_, Partial<LimitCounters>> {
             (Some(_), Err(gap)) => gaps.push(gap),
             (None, _) => {}
         }
-        Partial { found: Limits { memory: now.memory, cpu: cpu_limits, pids: now.pids }, gaps }
+        let mut pids = now.pids;
+        for limit in &mut pids {
+            let mut before = self.before.found.pids.iter().filter(|it| it.group == limit.group);
+            limit.is_refusing = before.any(|before| before.refusals < limit.refusals);
+        }
+        Partial { found: Limits { memory: now.memory, cpu: cpu_limits, pids }, gaps }
     }
 
     fn quota(&self, now: &QuotaCounters) -> CpuLimit {

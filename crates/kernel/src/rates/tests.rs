@@ -174,7 +174,7 @@ fn no_rate_exceeds_what_the_cores_can_do() {
     metered.sample_after(SECOND);
     metered.platform.processes.get_mut(&1).unwrap().counters.children_cpu_ns = 24 * NS;
     let found = Machine::processes(metered.after(SECOND, RECENT), Scope::All, RATES).unwrap().found;
-    assert_eq!(found[0].cpu.required(), Ok(CpuUse::default()));
+    assert_eq!(found[0].cpu.required(), Ok(CpuUse { idle_secs: 1.0, ..CpuUse::default() }));
 }
 
 #[test]

@@ -42,3 +42,11 @@ fn btrfs_on_lvm_has_rates_and_a_mapped_file_is_found_by_its_hard_link() {
     assert!(row(&disks, "mount", "/mnt/data")["write_bytes_per_sec"].is_number(), "{disks}");
     assert_eq!(pids(&server.holders("/mnt/data/link")), [mapper.pid()]);
 }
+
+#[test]
+fn a_deleted_image_behind_a_loop_device_is_held_by_the_kernel() {
+    let _device =
+        set_up("fallocate -l 9M /var/image; losetup -f /var/image; rm /var/image", "losetup -D");
+    let held = Server::start().call("file_holders", json!({}))["held_by_kernel"].take();
+    assert_eq!(held, json!([{"by": "/dev/loop0", "path": "/var/image", "deleted": true}]));
+}

@@ -9,3 +9,4 @@ mod limits;
 mod stage;
 #[path = "../support/mod.rs"]
 mod support;
+mod units;

@@ -38,6 +38,19 @@ pub struct OpenFiles {
     pub deleted_bytes: u64,
     /// The processes that use them, in pid order.
     pub holders: Vec<FileHolder>,
+    /// The uses that belong to no process.
+    pub by_kernel: Vec<KernelUse>,
+}
+
+/// A file that the kernel itself keeps in use.
+#[derive(Clone, Debug, Serialize)]
+pub struct KernelUse {
+    /// A loop device, or `swap`.
+    pub by: Text,
+    /// Its path, or its last one.
+    pub path: Text,
+    /// Whether it has no name left.
+    pub deleted: bool,
 }
 
 /// One process's use of the matching files.

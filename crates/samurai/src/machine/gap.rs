@@ -82,6 +82,8 @@ pub enum Source {
     BoundSockets,
     UnixPeers,
     SocketTraffic,
+    QueueLimits,
+    KernelLog,
     Path,
 }
 
@@ -129,6 +131,8 @@ impl Source {
             Self::BoundSockets => "TCP sockets that are bound but not listening",
             Self::UnixPeers => "clients of Unix sockets",
             Self::SocketTraffic => "traffic of some connections",
+            Self::QueueLimits => "limits of containers' accept queues",
+            Self::KernelLog => "kernel's log",
             Self::Path => "path",
         }
     }

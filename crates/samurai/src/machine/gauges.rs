@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use super::descriptors::{Opened, PipeEnd, UnixSocket};
+use super::events::KernelEvent;
 use super::files::{OpenFiles, WrittenFile};
 use super::folders::FolderWalk;
 use super::gap::{Cause, Gap, Partial, Refusal, Source};
@@ -10,7 +11,7 @@ use super::locks::LockWait;
 use super::network::{Socket, SocketQuery};
 use super::process::{MemoryKinds, Scope};
 use super::signal::ProcessHandle;
-use super::storage::Filesystem;
+use super::storage::{Capacity, Filesystem, FreeSpace};
 use super::system::Memory;
 use super::threads::Thread;
 use crate::{Pid, Text};
@@ -43,6 +44,26 @@ pub trait Gauges {
 
     /// Starts to walk a folder.
     fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal>;
+
+    /// Each local filesystem that can be written to, in the server's own mount namespace.
+    fn free_space(&mut self) -> Result<Vec<FreeSpace>, Gap> {
+        unsupported(Source::Size)
+    }
+
+    /// The machine's open files, and how many it allows.
+    fn file_table(&mut self) -> Result<Capacity, Gap> {
+        unsupported(Source::DescriptorLimit)
+    }
+
+    /// What the kernel has logged in the last hour, oldest first.
+    fn kernel_log(&mut self) -> Result<Vec<KernelEvent>, Gap> {
+        unsupported(Source::KernelLog)
+    }
+
+    /// The control groups of the units that systemd has started since the last call.
+    fn started_units(&mut self) -> Vec<Text> {
+        Vec::new()
+    }
 
     /// The process that a thread belongs to, if `tid` is a thread's id.
     fn process_of_thread(&mut self, _tid: Pid) -> Option<Pid> {

@@ -91,6 +91,10 @@ pub struct PidsLimit {
     pub limit: u64,
     /// How many there are.
     pub used: Observed<u64>,
+    /// How many forks it has refused since the group was made.
+    pub refusals: u64,
+    /// Whether it has refused one just now.
+    pub is_refusing: bool,
 }
 
 /// Whose limits to read.
@@ -100,4 +104,6 @@ pub enum LimitScope {
     Server,
     /// Those that this process runs under.
     Process(Pid),
+    /// Those of every group in view.
+    All,
 }

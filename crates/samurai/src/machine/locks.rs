@@ -49,4 +49,6 @@ pub struct LockWait {
     pub path: Option<Text>,
     /// Those that hold the lock, as far as they are in view.
     pub holders: Vec<Pid>,
+    /// A counter that stands still for as long as its waiting threads do not run.
+    pub runs: u64,
 }

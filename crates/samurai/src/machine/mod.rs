@@ -4,6 +4,7 @@
 
 mod caller;
 mod descriptors;
+mod events;
 mod files;
 mod folders;
 mod gap;
@@ -22,7 +23,8 @@ use std::time::Duration;
 
 pub use caller::{Budget, Caller, Unattended};
 pub use descriptors::{Opened, PipeEnd, UnixSocket};
-pub use files::{FileHolder, FileId, FileUse, Holding, OpenFiles, WrittenFile};
+pub use events::{KernelEvent, KernelEventKind};
+pub use files::{FileHolder, FileId, FileUse, Holding, KernelUse, OpenFiles, WrittenFile};
 pub use folders::{FolderPart, FolderUsage, FolderWalk, RecentFile};
 pub use gap::{Cause, Gap, Observed, Partial, Refusal, Source};
 pub use gauges::Gauges;
@@ -32,12 +34,12 @@ pub use limits::{
 pub use locks::{Lock, LockKind, LockState, LockWait};
 pub use network::{
     AcceptQueue, Interface, NetworkNamespace, Protocol, Socket, SocketOwner, SocketQuery,
-    SocketState, Traffic, Transferred,
+    SocketState, SocketTraffic, Traffic, Transferred,
 };
 pub use process::{CpuUse, Detail, MemoryKinds, Process, ProcessKey, Scope, State};
 pub use program::{DELETED, Owner, Program};
 pub use signal::{ProcessHandle, Signal};
-pub use storage::{Capacity, Disk, Filesystem, IoRate, Sizes, Writability};
+pub use storage::{Capacity, Disk, Filesystem, FreeSpace, IoRate, Sizes, Writability};
 pub use system::{Cpu, Memory, MemoryUses, Pressure};
 pub use threads::{Thread, ThreadUse, Wait, WaitReason};
 
@@ -61,10 +63,7 @@ pub trait Machine: Send {
     fn thread_use(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadUse>>;
 
     /// Like [`Gauges::sockets`], with each one's recent traffic if it is counted.
-    fn traffic(
-        &mut self,
-        query: SocketQuery,
-    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap>;
+    fn traffic(&mut self, query: SocketQuery) -> Result<Partial<Vec<SocketTraffic>>, Gap>;
 
     /// The use of all cores.
     fn cpu(&mut self) -> Result<Cpu, Gap>;

@@ -25,15 +25,18 @@ pub enum SocketQuery {
     Listeners,
     /// Those that have this port at either end, and every listener, to tell servers from clients.
     Port(u16),
+    /// The TCP connections whose peers have closed them, and every listener.
+    ClosedByPeer,
     /// Every one.
     All,
 }
 
 impl SocketQuery {
-    /// Whether a socket with these ends is asked for.
-    pub fn includes(self, local: SocketAddr, remote: Option<SocketAddr>) -> bool {
+    /// Whether a socket is asked for.
+    pub fn includes(self, &Socket { local, remote, state, .. }: &Socket) -> bool {
         match self {
             Self::All => true,
+            Self::ClosedByPeer => remote.is_none() || state == SocketState::CloseWait,
             Self::Listeners => remote.is_none(),
             Self::Port(port) => local.port() == port || remote.is_none_or(|it| it.port() == port),
         }
@@ -93,6 +96,9 @@ pub struct Traffic {
     /// Bytes a second from it.
     pub rx: u64,
 }
+
+/// A socket, with its recent traffic if that is counted.
+pub type SocketTraffic = (Socket, Option<Traffic>);
 
 impl Socket {
     pub(crate) fn backed_up_queue(&self) -> Option<AcceptQueue> {

@@ -71,6 +71,10 @@ macro_rules! details {
             pub kernel_thread: bool,
             /// Whether it has exited, and only waits to be reaped.
             pub is_zombie: bool,
+            /// Whether its main thread was in state D after it last ran.
+            pub was_uninterruptible: bool,
+            /// The page faults of the children that it has reaped. Each child adds some.
+            pub children_faults: u64,
             $($(#[$doc])* pub $field: Observed<$value>,)*
         }
 
@@ -87,6 +91,8 @@ macro_rules! details {
                     last_core: None,
                     kernel_thread: false,
                     is_zombie: false,
+                    was_uninterruptible: false,
+                    children_faults: 0,
                     $($field: Observed::missing(Source::$source.gap(Cause::NotRequested)),)*
                 }
             }
@@ -175,6 +181,8 @@ pub struct CpuUse {
     pub children: f32,
     /// The seconds of CPU time that its own threads have had since it started.
     pub lifetime_secs: f32,
+    /// For how many seconds it has been watched without running at all.
+    pub idle_secs: f32,
 }
 
 impl CpuUse {

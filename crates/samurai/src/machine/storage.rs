@@ -121,3 +121,14 @@ impl Sum for IoRate {
         })
     }
 }
+
+/// What is left on a local filesystem. It is cheap enough for every sample.
+#[derive(Clone, Debug)]
+pub struct FreeSpace {
+    /// Where it is mounted.
+    pub mount: Text,
+    /// Its number.
+    pub device: u64,
+    /// The bytes that an ordinary user may still take.
+    pub available: u64,
+}

@@ -6,7 +6,7 @@ use super::frame::{Argument, Kind, Spec};
 use super::rows::{OrUnknown, in_turns, user};
 use crate::analysis::managers::Managers;
 use crate::analysis::rank;
-use crate::machine::{Detail, Holding, Lock, OpenFiles};
+use crate::machine::{Detail, Holding, KernelUse, Lock, OpenFiles};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::{Error, Pid, Text, actions};
@@ -33,6 +33,8 @@ pub(super) struct Holders {
     /// What closing the deleted files would free.
     deleted_bytes: u64,
     holders: Vec<Holder>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    held_by_kernel: Vec<KernelUse>,
 }
 
 #[derive(Serialize)]
@@ -53,7 +55,12 @@ struct Holder {
 }
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, Error> {
-    let OpenFiles { path, deleted_bytes, holders } = reading.open_files(args.path.as_deref())?;
+    let OpenFiles { path, deleted_bytes, holders, mut by_kernel } =
+        reading.open_files(args.path.as_deref())?;
+    reading.keep_first(&mut by_kernel, MAX_ROWS, "files that the kernel holds");
+    if by_kernel.iter().any(|file| file.deleted) {
+        reading.note("deleted_bytes leaves out the files that the kernel holds.");
+    }
     let uses = holders.iter().flat_map(|holder| holder.uses.iter().map(|it| (holder.pid, it)));
     let mut uses: Vec<_> = uses.collect();
     uses.sort_by_key(|(pid, it)| (it.lock.is_none(), it.holding.rank(it.bytes), *pid));
@@ -79,5 +86,11 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, E
             path: file.path.cut(300),
         })
     });
-    Ok(Holders { holders: rows.collect(), path, processes: holders.len(), deleted_bytes })
+    Ok(Holders {
+        holders: rows.collect(),
+        path,
+        processes: holders.len(),
+        deleted_bytes,
+        held_by_kernel: by_kernel,
+    })
 }

@@ -1,5 +1,7 @@
 //! What is wrong with the machine: findings, worst first, each with the processes to blame.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::frame::{NoArgs, Spec};
@@ -15,20 +17,23 @@ use crate::state::State;
 use crate::units::{counted, listing, percent, tenths};
 use crate::{Error, Pid, Text, actions};
 
-pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose slowness").described(
-    "Why is the machine slow? Start here. Checks CPU, memory, swap, I/O, stalls, full disks, \
-     container limits, OOM kills and zombies. Gives findings, worst first, with evidence and the \
-     processes to blame.",
+pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose the machine").described(
+    "What is wrong with this machine? Start here, for anything slow, hung or failing. Checks CPU, \
+     memory, disks, limits of units and containers, leaks, locks, sockets, crash loops and the \
+     kernel log. Gives findings, worst first, with evidence, the culprit and a next step.",
 );
 
 const MAX_FINDINGS: usize = 8;
 const CMD_BYTES: usize = 100;
+const TRENDS_NEED: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
 pub(super) struct Diagnosis {
     verdict: String,
     cpu_pct: Option<f64>,
     mem_pct: Option<f64>,
+    /// Leaks, filling disks and crash loops show only within this time.
+    watched_secs: u64,
     findings: Vec<FindingRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_checked: Vec<&'static str>,
@@ -41,7 +46,11 @@ pub(super) struct Diagnosis {
 struct FindingRow {
     severity: Severity,
     kind: &'static str,
+    /// The kinds of its effects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also: Vec<&'static str>,
     evidence: String,
+    next: Option<String>,
     blame: Vec<Blamed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blame_group: Option<GroupRow>,
@@ -66,6 +75,12 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
     let scene = Scene::new(reading, state.thresholds(), &state.history);
     let mut findings = findings::check_all(&scene);
     let verdict = verdict(&findings);
+    if scene.watched < TRENDS_NEED {
+        reading.note(format!(
+            "Leaks, filling disks and crash loops show only after some 20 s of watching; this server has watched for {} s.",
+            scene.watched.as_secs()
+        ));
+    }
     reading.keep_first(&mut findings.found, MAX_FINDINGS, "findings");
     let busiest = match findings.found.iter().all(|(_, finding)| finding.blame.is_empty()) {
         true => Blame::heaviest(scene.suspects(), Metric::Cpu, reading),
@@ -76,6 +91,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         verdict,
         cpu_pct: reading.cpu().noted(reading).map(|cpu| tenths(cpu.used)),
         mem_pct: reading.memory().noted(reading).map(|memory| percent(memory.used, memory.total)),
+        watched_secs: scene.watched.as_secs(),
         findings: rows.collect::<Result<_, _>>()?,
         not_checked: findings.not_checked,
         busiest: blamed(&busiest, reading)?,
@@ -108,7 +124,9 @@ impl FindingRow {
         Ok(Self {
             severity: finding.severity,
             kind,
+            also: finding.also.clone(),
             evidence: finding.evidence(),
+            next: finding.next.clone(),
             blame: blamed(&finding.blame, reading)?,
             blame_group: blamed_group(&finding.blame, reading)?,
         })

@@ -199,8 +199,13 @@ fn each_kind_of_limit_is_found_with_a_culprit_inside_it() {
         assert_eq!(finding["severity"], severity);
     }
     assert_finds("cgroup_pids", &[51], |machine| {
-        machine.limits.pids =
-            vec![PidsLimit { group: Text::new("/app"), limit: 50, used: known(50) }];
+        machine.limits.pids = vec![PidsLimit {
+            group: Text::new("/app"),
+            limit: 50,
+            used: known(50),
+            refusals: 0,
+            is_refusing: false,
+        }];
         machine.process(51).threads = known(49);
     });
 }

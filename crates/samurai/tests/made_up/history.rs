@@ -38,7 +38,8 @@ fn a_spike_two_minutes_ago_is_blamed_on_a_process_that_has_exited() {
     pass(&mut samurai, 120, |machine| reaped(machine, 0.0));
 
     let history = ask(&mut samurai, SYSTEM_HISTORY, &last(300));
-    let blamed = json!([{"pid": 50, "name": "spike", "exited": true, "cpu": 380.0}]);
+    let blamed =
+        json!([{"pid": 50, "name": "spike", "exited": true, "cmd": "/bin/spike", "cpu": 380.0}]);
     assert_eq!(history["peaks"][0], json!({"cpu_pct": 95.0, "secs_ago": 120, "blame": blamed}));
     assert_eq!(history["peaks"][1]["blame"][0]["grew_bytes"], 8 * GIB);
     assert_eq!(history["covered_secs"], 181);
@@ -82,4 +83,13 @@ fn a_stretch_without_samples_is_recorded_and_said_to_be_one() {
     assert_eq!(ask(&mut samurai, SYSTEM_HISTORY, "")["peaks"][0]["blame"][0]["name"], "hog");
     let answer = samurai.run(SYSTEM_HISTORY, "").unwrap();
     assert!(answer.contains("kept from sampling for 4 s, up to 5 s ago"), "{answer}");
+}
+
+#[test]
+fn a_peak_that_is_mostly_out_of_view_blames_no_bystander() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/bin/steady"]).cpu = cpu(22.0);
+    samurai.machine().cpu.used = 100.0;
+    assert_eq!(ask(&mut samurai, SYSTEM_HISTORY, "")["peaks"][0]["blame"], json!([]));
+    assert!(samurai.run(SYSTEM_HISTORY, "").unwrap().contains("No process in view explains"));
 }

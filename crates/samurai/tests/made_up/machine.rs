@@ -24,6 +24,9 @@ pub struct MadeUp {
     pub lock_waits: Vec<LockWait>,
     pub written: Vec<WrittenFile>,
     pub folder: FolderUsage,
+    pub kernel_log: Vec<KernelEvent>,
+    pub started_units: Vec<Text>,
+    pub file_table: Capacity,
     pub filesystems: Vec<Filesystem>,
     pub disks: Vec<Disk>,
     pub sockets: Vec<Socket>,
@@ -116,10 +119,7 @@ impl Machine for MadeUp {
         Partial { gaps: Vec::from_iter(uses.clone().err()), found: uses.unwrap_or_default() }
     }
 
-    fn traffic(
-        &mut self,
-        query: SocketQuery,
-    ) -> Result<Partial<Vec<(Socket, Option<Traffic>)>>, Gap> {
+    fn traffic(&mut self, query: SocketQuery) -> Result<Partial<Vec<SocketTraffic>>, Gap> {
         // Its counters are read as if the window were a second since they were zero.
         let rate = |it: &Socket| it.transferred.map(|it| Traffic { tx: it.sent, rx: it.received });
         Ok(self.sockets(query)?.map(|all| all.iter().map(|it| (it.clone(), rate(it))).collect()))
@@ -203,15 +203,14 @@ impl Gauges for MadeUp {
     }
 
     fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
-        let sockets =
-            self.sockets.iter().filter(|socket| query.includes(socket.local, socket.remote));
+        let sockets = self.sockets.iter().filter(|socket| query.includes(socket));
         self.give(Source::Sockets, Partial::whole(sockets.cloned().collect()))
     }
 
     fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {
         let holders = self.give(Source::Descriptors, self.files.clone());
         let (gaps, holders) = (Vec::from_iter(holders.clone().err()), holders.unwrap_or_default());
-        let found = OpenFiles { path: path.map(Text::new), deleted_bytes: 0, holders };
+        let found = OpenFiles { path: path.map(Text::new), holders, ..OpenFiles::default() };
         Ok(self.give(Source::Path, Partial { found, gaps })?)
     }
 
@@ -224,6 +223,26 @@ impl Gauges for MadeUp {
         Ok(Box::new(Walked(self.give(Source::Path, self.folder.clone())?)))
     }
 
+    fn free_space(&mut self) -> Result<Vec<FreeSpace>, Gap> {
+        let spaces = self.filesystems.iter().filter_map(|it| {
+            let available = it.sizes.ignoring_gap()?.space.available;
+            Some(FreeSpace { mount: it.mount.clone(), device: it.disk?, available })
+        });
+        self.give(Source::Size, spaces.collect())
+    }
+
+    fn file_table(&mut self) -> Result<Capacity, Gap> {
+        self.give(Source::DescriptorLimit, self.file_table)
+    }
+
+    fn kernel_log(&mut self) -> Result<Vec<KernelEvent>, Gap> {
+        self.give(Source::KernelLog, self.kernel_log.clone())
+    }
+
+    fn started_units(&mut self) -> Vec<Text> {
+        std::mem::take(&mut self.started_units)
+    }
+
     fn threads(&mut self, pid: Pid) -> Result<Vec<Thread>, Gap> {
         let wait = Observed::known(Some(Wait::because(WaitReason::Timer)));
         let main = vec![Thread { tid: pid, name: Text::new("main"), state: State::Sleep, wait }];
@@ -232,8 +251,12 @@ impl Gauges for MadeUp {
         self.give(Source::Threads, threads)
     }
 
-    fn memory_kinds(&mut self, _: Pid) -> Result<MemoryKinds, Gap> {
-        self.give(Source::MemoryUses, MemoryKinds::default())
+    fn memory_kinds(&mut self, pid: Pid) -> Result<MemoryKinds, Gap> {
+        let own = self.processes.get(&pid).and_then(|it| it.proportional_memory.ignoring_gap());
+        self.give(
+            Source::MemoryUses,
+            MemoryKinds { anonymous_bytes: own.unwrap_or(0), ..MemoryKinds::default() },
+        )
     }
 
     fn descriptors(&mut self, pid: Pid) -> Result<Vec<(Opened, usize)>, Gap> {

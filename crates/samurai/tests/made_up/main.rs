@@ -5,6 +5,7 @@ mod alerts;
 mod answers;
 mod diagnosis;
 mod history;
+mod incidents;
 mod kill;
 mod machine;
 mod managers;

@@ -36,6 +36,9 @@ pub fn samurai() -> Samurai<MadeUp> {
         descriptors: Default::default(),
         lock_waits: Vec::new(),
         written: Vec::new(),
+        kernel_log: Vec::new(),
+        started_units: Vec::new(),
+        file_table: Capacity { total: 1000, free: 900, available: 900 },
         folder: FolderUsage { is_complete: true, ..FolderUsage::default() },
         filesystems: Vec::new(),
         disks: Vec::new(),
@@ -97,7 +100,7 @@ pub fn known<T>(value: T) -> Observed<T> {
 }
 
 pub fn cpu(own: f32) -> Observed<CpuUse> {
-    known(CpuUse { own, children: 0.0, lifetime_secs: 100.0 })
+    known(CpuUse { own, children: 0.0, lifetime_secs: 100.0, idle_secs: 0.0 })
 }
 
 pub fn writing(write_bytes_per_sec: u64) -> IoRate {

@@ -1,7 +1,9 @@
 //! The limits on a process's groups, and on each group above them.
 
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
+use rustix::io::Errno;
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
     Cause, Gap, MemoryLimit, MemoryLimitKind, Observed, Partial, PidsLimit, Source,
@@ -49,27 +51,38 @@ const V2: Layout = Layout {
     cpu_period: ("cpu.max", 1),
 };
 
+#[derive(Clone)]
 struct Group<'a> {
     proc: &'a Proc,
     version: Version,
-    path: &'a Path,
+    path: PathBuf,
     folder: PathBuf,
     /// Whether it is the highest that is mounted here.
     is_top: bool,
 }
 
+/// `with_all` adds every other group of the trees that the process is in.
 pub(super) fn read(
     proc: &Proc,
     mounts: &[Mount],
     membership: Membership,
+    with_all: bool,
 ) -> Partial<LimitCounters> {
     let mut gaps = Vec::new();
     let mut groups = |controller| {
         lineage(proc, mounts, membership, controller)
+            .map(|own| own.last().filter(|_| with_all).map(Group::with_descendants).unwrap_or(own))
             .inspect_err(|&gap| gaps.push(gap))
             .unwrap_or_default()
     };
-    let [memory, cpu, accounts, pids] = ["memory", "cpu", "cpuacct", "pids"].map(&mut groups);
+    // In v2 all controllers share one tree, which is then listed once.
+    let tree = |controller| membership.group(controller);
+    let memory = groups("memory");
+    let [cpu, accounts, pids] =
+        ["cpu", "cpuacct", "pids"].map(|controller| match tree(controller) {
+            Some((Version::V2, _)) if tree(controller) == tree("memory") => memory.clone(),
+            _ => groups(controller),
+        });
     let found = LimitCounters {
         memory: gather(&memory, Group::memory_limits, &mut gaps),
         quotas: gather(&cpu, |group| group.quota(&accounts), &mut gaps),
@@ -115,12 +128,32 @@ fn lineage<'a>(
     let mount = mounts.find(|mount| path.starts_with(&mount.root)).ok_or(UNREADABLE)?;
     let groups = path.ancestors().map_while(|path| {
         let folder = mount.point.join(path.strip_prefix(&mount.root).ok()?);
-        Some(Group { proc, version, path, folder, is_top: path == mount.root })
+        Some(Group { proc, version, path: path.into(), folder, is_top: path == mount.root })
     });
     Ok(groups.collect())
 }
 
 impl Group<'_> {
+    fn with_descendants(&self) -> Vec<Self> {
+        let (mut groups, mut next) = (vec![self.clone()], 0);
+        while let Some(parent) = groups.get(next).cloned() {
+            // A folder's count of links tells whether it has any below it, for less than a listing.
+            let has_children = parent.folder.metadata().is_ok_and(|folder| folder.nlink() != 2);
+            let entries =
+                has_children.then(|| parent.folder.read_dir().ok()).flatten().into_iter().flatten();
+            let children =
+                entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            groups.extend(children.map(|child| Self {
+                path: parent.path.join(child.file_name()),
+                folder: child.path(),
+                is_top: false,
+                ..*self
+            }));
+            next += 1;
+        }
+        groups
+    }
+
     fn memory_limits(&self) -> Result<Vec<MemoryLimit>, Gap> {
         let mut limits = Vec::new();
         for &(file, kind) in self.layout().memory_limits {
@@ -186,6 +219,8 @@ impl Group<'_> {
             group: self.name(),
             limit,
             used: used(),
+            refusals: self.field("pids.events", "max").unwrap_or_default(),
+            is_refusing: false,
         }))
     }
 
@@ -194,7 +229,8 @@ impl Group<'_> {
         match self.proc.text(self.folder.join(file)) {
             Ok(text) if text.starts_with("max") || text.starts_with("-1") => Ok(None),
             Ok(text) => column(&text, 0).map(Some).ok_or(UNREADABLE),
-            Err(error) if is_absent(error) => Ok(None),
+            // A group can be removed at any moment.
+            Err(error) if is_absent(error) || error == Errno::NODEV => Ok(None),
             Err(error) => Err(Source::Limits.gap(cause(error))),
         }
     }

@@ -24,13 +24,13 @@ pub(super) fn limits(
 ) -> Result<Partial<LimitCounters>, Gap> {
     let (proc, mounts) = (access.proc.clone(), access.mounts()?);
     let file = match scope {
-        LimitScope::Server => "self/cgroup".to_owned(),
+        LimitScope::Server | LimitScope::All => "self/cgroup".to_owned(),
         LimitScope::Process(pid) => format!("{pid}/cgroup"),
     };
     // These files take the kernel's one lock on all groups, which a busy machine can hold for long.
     let read = access.prober.read_one(Subject::Machine("cgroup"), move || {
         let text = proc.text(&file).map_err(cause)?;
-        Ok(limits::read(&proc, &mounts, Membership::parse(&text)?))
+        Ok(limits::read(&proc, &mounts, Membership::parse(&text)?, scope == LimitScope::All))
     });
     let mut limits = read.flatten().map_err(|cause| Source::Limits.gap(cause))?;
     limits.found.allowed_cores = (scope == LimitScope::Server).then(allowed_cores).flatten();

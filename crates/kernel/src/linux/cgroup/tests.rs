@@ -16,7 +16,12 @@ fn limits(mount: &str, cgroups: &str, files: &[(&str, &str)]) -> Partial<LimitCo
     }
     let mountinfo = format!("1 0 0:1 {}", mount.replace("POINT", folder.path().to_str().unwrap()));
     let mounts = crate::linux::mounts::parse(mountinfo.as_bytes());
-    limits::read(&Proc::open(folder.path()).unwrap(), &mounts, Membership::parse(cgroups).unwrap())
+    limits::read(
+        &Proc::open(folder.path()).unwrap(),
+        &mounts,
+        Membership::parse(cgroups).unwrap(),
+        false,
+    )
 }
 
 /// Each memory limit's group, kind, size and use.

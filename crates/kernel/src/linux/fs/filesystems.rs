@@ -8,7 +8,7 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
-    Cause, Filesystem, Gap, Observed, Partial, Source, Writability,
+    Cause, Filesystem, FreeSpace, Gap, Observed, Partial, Source, Writability,
 };
 
 use super::ext4::{self, Errors};
@@ -25,8 +25,6 @@ use crate::probe::Subject;
 const SIZELESS: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs devpts efivarfs \
     fuse.gvfsd-fuse fuse.lxcfs fuse.portal fusectl hugetlbfs mqueue nsfs proc pstore rpc_pipefs \
     securityfs sysfs tracefs";
-/// The starts of the types that depend on a server or a daemon.
-const REMOTE: [&str; 9] = ["9p", "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb", "virtiofs"];
 /// The types that turn read-only after an error, and leave their mounts marked as writable.
 const GO_READ_ONLY: [&str; 7] = ["btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "vfat"];
 
@@ -65,7 +63,8 @@ pub(in crate::linux) fn filesystems(
     }
 
     let proxies = Proxies::find(&access.proc, table);
-    let (remote, local): (Vec<_>, Vec<_>) = candidates.into_iter().partition(Candidate::is_remote);
+    let (remote, local): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|it| it.mount.is_remote());
     let mut probe = |candidates: &[Candidate], subject: fn(u64) -> Subject| {
         let proxies = proxies.clone();
         let inputs = candidates.iter().map(|it| (subject(it.mount.device), it.clone()));
@@ -80,6 +79,22 @@ pub(in crate::linux) fn filesystems(
         found.extend(filesystem.filter(|it| !is_overlay_on_any(it, &found)));
     }
     Ok(Partial { found, gaps })
+}
+
+/// A filesystem that does not answer is left out, and shows among [`filesystems`].
+pub(in crate::linux) fn free_space(access: &mut Access) -> Result<Vec<FreeSpace>, Gap> {
+    let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut HashSet::new());
+    candidates.retain(|it| !it.mount.is_remote() && !it.mount.is_read_only);
+    let inputs = candidates.into_iter().map(|it| (Subject::Filesystem(it.mount.device), it.mount));
+    let spaces = access.prober.read(inputs, |mount: Mount| {
+        let available = Statfs::of(&mount.point).ok()?.sizes()?.space.available;
+        Some(FreeSpace {
+            mount: Text::new(mount.point.as_os_str().as_bytes()),
+            device: mount.device,
+            available,
+        })
+    });
+    Ok(spaces.into_iter().flatten().flatten().collect())
 }
 
 /// Prefers a writable mount, then one of the whole filesystem, then a short path.
@@ -115,10 +130,6 @@ fn is_overlay_on_any(filesystem: &Filesystem, others: &[Filesystem]) -> bool {
 }
 
 impl Candidate {
-    fn is_remote(&self) -> bool {
-        self.mount.involves_fuse || REMOTE.iter().any(|kind| self.mount.kind.starts_with(kind))
-    }
-
     fn probe(&self, proxies: &Proxies) -> Probed {
         let mut point = self
             .through

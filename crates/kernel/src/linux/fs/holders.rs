@@ -5,6 +5,7 @@ use std::sync::Arc;
 use xtop_plugin_samurai::lock;
 use xtop_plugin_samurai::machine::{Cause, OpenFiles, Partial, Refusal, Source};
 
+use super::kernel_uses::kernel_uses;
 use super::locks::{self};
 use super::namespaces::foreign_mounts;
 use super::proxy::Proxies;
@@ -53,8 +54,11 @@ pub(in crate::linux) fn open_files(
         .filter_map(|(member, it)| member.or_gap(it, Source::Descriptors, &mut gaps));
     let mut holders: Vec<_> = found.filter(|holder| holder.count > 0).collect();
     holders.sort_by_key(|holder| holder.pid);
-    if let Some(target) =
-        query.target.as_ref().filter(|it| it.inode().is_none() && holders.is_empty())
+    let by_kernel = kernel_uses(access, query.target.as_ref());
+    if let Some(target) = query
+        .target
+        .as_ref()
+        .filter(|it| it.inode().is_none() && holders.is_empty() && by_kernel.is_empty())
     {
         let in_view = if gaps.is_empty() { "" } else { " by a process that could be looked into" };
         return Err(Refusal::Because(format!(
@@ -64,5 +68,5 @@ pub(in crate::linux) fn open_files(
     }
     let deleted_bytes = lock(&query.deleted).values().sum();
     let path = query.target.as_ref().map(Target::path);
-    Ok(Partial { found: OpenFiles { path, deleted_bytes, holders }, gaps })
+    Ok(Partial { found: OpenFiles { path, deleted_bytes, holders, by_kernel }, gaps })
 }

@@ -10,7 +10,7 @@ use super::namespaces::ForeignMounts;
 use super::place::Place;
 use super::proxy::Proxies;
 use crate::linux::access::Access;
-use crate::linux::mounts::{self, Mount};
+use crate::linux::mounts::{Mount, containing};
 use crate::linux::proc::{cause, errno};
 use crate::paths::absolute;
 use crate::probe::Subject;
@@ -43,12 +43,7 @@ impl<'a> Located<'a> {
         let home = foreign.iter().find(|it| by_id(own).is_none() && by_id(&it.mounts).is_some());
         let (mounts, root) = home.map_or((own, Path::new("/")), |it| (&it.mounts, &it.root));
         let path = Path::new("/").join(place.path().strip_prefix(root).unwrap_or(place.path()));
-        Self {
-            home,
-            mounts,
-            mount: by_id(mounts).or_else(|| mounts::containing(mounts, &path)),
-            path,
-        }
+        Self { home, mounts, mount: by_id(mounts).or_else(|| containing(mounts, &path)), path }
     }
 }
 
@@ -85,6 +80,13 @@ pub(super) fn locate(
     }
 }
 
+/// `/var/run/a` as `/run/a`. It stays as it is if following it might hang.
+pub(super) fn without_links(path: PathBuf, mounts: &[Mount]) -> PathBuf {
+    let is_local = containing(mounts, &path).is_some_and(|mount| !mount.is_remote());
+    let is_safe = is_local && first_unsafe_mount(&path, mounts).is_none();
+    is_safe.then(|| path.canonicalize().ok()).flatten().unwrap_or(path)
+}
+
 /// Follows `path` and its links, and stops before it would touch FUSE or `/proc`.
 fn first_unsafe_mount<'a>(path: &Path, mounts: &'a [Mount]) -> Option<&'a Mount> {
     let (mut here, mut ahead, mut links) = (PathBuf::new(), path.to_owned(), 0);
@@ -94,7 +96,7 @@ fn first_unsafe_mount<'a>(path: &Path, mounts: &'a [Mount]) -> Option<&'a Mount>
             Component::ParentDir => drop(here.pop()),
             component => here.push(component),
         }
-        let mount = mounts::containing(mounts, &here)?;
+        let mount = containing(mounts, &here)?;
         if mount.involves_fuse || mount.kind == "proc" {
             return Some(mount);
         }

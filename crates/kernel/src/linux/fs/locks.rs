@@ -37,6 +37,7 @@ pub(super) struct Waiting {
     pub(super) file: Option<(FileId, Text)>,
     /// The lock that is in its way, if `/proc/locks` has that.
     obstacle: Option<Line>,
+    runs: u64,
 }
 
 impl Line {
@@ -85,6 +86,18 @@ pub(super) fn waiting(
 
 fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
     let pid = member.pid;
+    let threads =
+        proc.threads(pid).unwrap_or_default().into_iter().map(|tid| Waiter { proc, pid, tid });
+    // Where `wchan` is hidden, any thread may be the one.
+    let threads = Vec::from_iter(
+        threads.map(|it| (it, it.waits_for_a_lock())).filter(|(_, waits)| *waits != Some(false)),
+    );
+    let is_seen = threads.iter().any(|(_, waits)| waits.is_some());
+    let runs = threads
+        .iter()
+        .filter(|(_, waits)| waits.is_some() == is_seen)
+        .map(|(it, _)| it.runs())
+        .sum();
     let file =
         |descriptor: &Descriptor| Some((descriptor.inode().ok()?.id, Text::new(descriptor.link)));
     let listed =
@@ -99,13 +112,11 @@ fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
             Ok(())
         });
         let obstacle = lines.iter().find(|other| other.number == line.number).copied();
-        Waiting { pid, lock: line.lock, file: found, obstacle }
+        Waiting { pid, lock: line.lock, file: found, obstacle, runs }
     }));
     if waits.is_empty() {
-        let threads =
-            proc.threads(pid).unwrap_or_default().into_iter().map(|tid| Waiter { proc, pid, tid });
         let numbers =
-            threads.filter(|it| it.waits_for_a_lock() == Some(true)).map(Waiter::descriptor);
+            threads.iter().filter(|(_, waits)| waits.is_some()).map(|(it, _)| it.descriptor());
         waits.extend(numbers.map(|number| Waiting {
             pid,
             lock: Lock { state: LockState::Waiting, kind: None, exclusive: None },
@@ -114,6 +125,7 @@ fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
                     Descriptor::visit(proc, member.task_id, it, |it| file(&it)).ok()?
                 }),
             obstacle: None,
+            runs,
         }));
     }
     waits
@@ -138,7 +150,7 @@ pub(in crate::linux) fn lock_waits(
             holders.retain(|&pid| pid != wait.pid);
         }
         holders.extend(wait.obstacle.and_then(|it| it.pid).filter(|_| holders.is_empty()));
-        LockWait { waiter: wait.pid, path, holders }
+        LockWait { waiter: wait.pid, path, holders, runs: wait.runs }
     });
     Ok(Partial { found: waits.collect(), gaps })
 }

@@ -5,6 +5,7 @@ mod ext4;
 mod filesystems;
 mod folder;
 mod holders;
+mod kernel_uses;
 mod locate;
 mod locks;
 mod mappings;
@@ -17,7 +18,7 @@ mod socket_files;
 mod target;
 mod written;
 
-pub(super) use filesystems::filesystems;
+pub(super) use filesystems::{filesystems, free_space};
 pub(super) use folder::walk;
 pub(super) use holders::open_files;
 pub(super) use locks::lock_waits;

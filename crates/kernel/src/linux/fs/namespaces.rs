@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use xtop_plugin_samurai::machine::{Gap, Source};
+use xtop_plugin_samurai::machine::{Cause, Gap, Source};
 
 use crate::linux::access::Access;
 use crate::linux::mounts::{self, Mount};
@@ -30,8 +30,18 @@ pub(super) fn foreign_mounts(
         let mounts = mounts::parse(&proc.rows(format!("{}/mountinfo", member.task_id))?);
         Ok(ForeignMounts { member, root, mounts })
     });
-    tables
+    let tables = tables
         .into_iter()
-        .filter_map(|(member, table)| member.or_gap(table, Source::Namespaces, gaps))
-        .collect()
+        .filter_map(|(member, table)| member.or_gap(table, Source::Namespaces, gaps));
+    let tables = Vec::from_iter(tables);
+    // Below a `chroot`, the table lacks even the filesystem that the process is in.
+    let lacks_root =
+        |it: &&ForeignMounts| it.mounts.iter().all(|mount| mount.point.parent().is_some());
+    gaps.extend(
+        tables
+            .iter()
+            .filter(lacks_root)
+            .map(|it| Source::Namespaces.gap(Cause::Unreadable).of(it.member.pid)),
+    );
+    tables
 }

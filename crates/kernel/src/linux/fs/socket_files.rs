@@ -6,6 +6,7 @@ use rustix::fs::FileType;
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{Cause, Gap, Holding, Source};
 
+use super::locate::without_links;
 use super::target::Target;
 use crate::linux::access::Access;
 use crate::linux::net::{SocketFile, UnixSocket, UnixSockets};
@@ -28,7 +29,14 @@ pub(super) fn socket_uses(
         return Ok(uses);
     }
     let proc = access.proc.clone();
-    let read = move || UnixSockets::read(&proc, None).map_err(cause);
+    let mounts = access.mounts()?;
+    let read = move || {
+        let mut own = UnixSockets::read(&proc, None).map_err(cause)?;
+        own.sockets
+            .iter_mut()
+            .for_each(|it| it.path = it.path.take().map(|path| without_links(path, &mounts)));
+        Ok(own)
+    };
     let own = access.prober.read_one(Subject::Machine("unix sockets"), read).flatten();
     let own = own.inspect_err(|&cause| gaps.push(Source::Sockets.gap(cause))).unwrap_or_default();
     let mut lacks_peers = add(&mut uses, &own.sockets, target, None) && !own.has_peers;

@@ -95,7 +95,7 @@ pub(super) fn sockets(
         found.has_bound &= dumped.is_ok() || table.protocol != Protocol::Tcp;
         found.sockets.extend(dumped.or_else(|_| table.read(proc, &task))?);
     }
-    found.sockets.retain(|it| query.includes(it.socket.local, it.socket.remote));
+    found.sockets.retain(|it| query.includes(&it.socket));
     Ok(found)
 }
 
@@ -105,6 +105,9 @@ impl Table {
             // An unconnected UDP socket counts as closed.
             SocketQuery::Listeners => {
                 (StateFlags::LISTEN | StateFlags::CLOSE, ExtensionFlags::empty())
+            }
+            SocketQuery::ClosedByPeer => {
+                (StateFlags::LISTEN | StateFlags::CLOSE_WAIT, ExtensionFlags::empty())
             }
             SocketQuery::Port(_) | SocketQuery::All => (StateFlags::all(), ExtensionFlags::INFO),
         };

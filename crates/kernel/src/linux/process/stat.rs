@@ -31,6 +31,7 @@ pub(super) struct Stat {
     group: Option<Pid>,
     session: Option<Pid>,
     last_core: Option<u16>,
+    children_faults: u64,
 }
 
 impl Stat {
@@ -74,6 +75,7 @@ impl Stat {
             group: pid(stat.pgrp),
             session: pid(stat.session),
             last_core: stat.processor.and_then(|core| core.try_into().ok()),
+            children_faults: stat.cminflt,
             short_name: stat.comm,
         })
     }
@@ -87,7 +89,8 @@ impl Stat {
     pub(super) fn describe(&self, process: &mut Process) {
         process.started = Some(self.started);
         (process.ppid, process.group, process.session) = (self.ppid, self.group, self.session);
-        process.last_core = self.last_core;
+        (process.last_core, process.children_faults) = (self.last_core, self.children_faults);
+        process.was_uninterruptible = self.state == State::UninterruptibleDiskSleep;
         process.kernel_thread = self.kernel_thread;
         process.is_zombie = self.state == State::Zombie;
     }

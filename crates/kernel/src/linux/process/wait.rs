@@ -10,7 +10,7 @@ use xtop_plugin_samurai::machine::{Cause, Observed, Opened, PipeEnd, Source, Sta
 use xtop_plugin_samurai::{Pid, Text};
 
 use super::descriptors::{Descriptor, each_descriptor};
-use crate::linux::proc::{Proc, cause, field};
+use crate::linux::proc::{Proc, cause, column, field};
 
 /// Each reason with its system calls, and with parts of the names of its kernel functions.
 const SIGNS: [(WaitReason, &str, &str); 12] = [
@@ -68,6 +68,11 @@ impl Waiter<'_> {
     /// `None` if `wchan` does not tell, because it is hidden or the thread is running.
     pub(in crate::linux) fn waits_for_a_lock(self) -> Option<bool> {
         Some(by_function(&self.function()?) == Some(FileLock))
+    }
+
+    /// How often it has been on a core.
+    pub(in crate::linux) fn runs(self) -> u64 {
+        self.read("schedstat").ok().and_then(|times| column(&times, 2)).unwrap_or_default()
     }
 
     /// The descriptor that its system call was given.

@@ -82,3 +82,15 @@ fn twenty_processes_with_19900_descriptors_each_are_all_found_in_little_memory()
         assert!(server.child.peak_kib() < 30_000, "{} KiB", server.child.peak_kib());
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_socket_that_was_bound_through_a_link_holds_the_real_folder() {
+    in_namespaces(|| {
+        output("mkdir /mnt/run; ln -s run /mnt/link");
+        let listener = Child::python(
+            "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/mnt/link/s'); s.listen(); print(); input()",
+        );
+        assert_eq!(Server::start().holders("/mnt/run")[0]["pid"], listener.pid());
+    });
+}

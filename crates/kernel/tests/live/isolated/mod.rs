@@ -5,6 +5,7 @@ mod connections;
 mod files;
 mod filesystems;
 mod hidden;
+mod incidents;
 mod kills;
 mod namespaces;
 mod ports;

@@ -49,7 +49,7 @@ fn busy_cores(scene: &Scene, Cpu { cores, used, .. }: Cpu) -> Result<Finding, Ga
     let rest = if in_view < amount * MOSTLY {
         Some(format!(
             "the processes in view use only {:.0}%: the rest is outside this container, hidden, \
-             or the kernel's own",
+             the kernel's own, or short-lived children of a parent that ignores SIGCHLD",
             in_view / cores.max(1) as f64
         ))
     } else {
@@ -79,6 +79,7 @@ fn stall_with_idle_cores(scene: &Scene, cpu: Cpu, stall: String) -> Result<Findi
         "the processes that wait share too few cores, or have a CPU quota"
     };
     Ok(Finding::warning("Tasks are waiting for CPU time")
+        .symptom()
         .because(format!("{stall}, though the cores are only {:.0}% busy", cpu.used))
         .because(who.to_owned())
         .blaming(blame))

@@ -1,6 +1,7 @@
 //! One thing that is wrong.
 
 use super::blame::Blame;
+use crate::Text;
 use crate::analysis::Severity;
 
 pub(crate) struct Finding {
@@ -10,12 +11,21 @@ pub(crate) struct Finding {
     /// Each clause is a fact that supports it.
     evidence: Vec<String>,
     pub(crate) blame: Blame,
+    /// One step that would mend it or tell more. Without one, its kind's usual step is given.
+    pub(crate) next: Option<String>,
+    /// The kinds of its effects, which have been folded into it.
+    pub(crate) also: Vec<&'static str>,
+    /// The unit, container or mount that it is about.
+    subject: Option<Text>,
+    /// Whether it only shows that something is wrong, so that any fitting cause explains it.
+    is_symptom: bool,
 }
 
 impl Finding {
     pub(super) fn warning(headline: impl Into<String>) -> Self {
-        let (evidence, blame) = Default::default();
-        Self { severity: Severity::Warning, headline: headline.into(), evidence, blame }
+        let (evidence, blame, next, also, subject, is_symptom) = Default::default();
+        let (severity, headline) = (Severity::Warning, headline.into());
+        Self { severity, headline, evidence, blame, next, also, subject, is_symptom }
     }
 
     pub(super) fn with_severity(self, severity: Severity) -> Self {
@@ -32,8 +42,40 @@ impl Finding {
         Self { blame, ..self }
     }
 
+    pub(super) fn then(self, next: impl Into<Option<String>>) -> Self {
+        Self { next: next.into(), ..self }
+    }
+
+    pub(super) fn about(self, subject: impl Into<Option<Text>>) -> Self {
+        Self { subject: subject.into(), ..self }
+    }
+
+    pub(super) fn symptom(self) -> Self {
+        Self { is_symptom: true, ..self }
+    }
+
     pub(crate) fn evidence(&self) -> String {
         self.evidence.join("; ")
+    }
+
+    /// Whether the two are about the same thing. Old news explains nothing that goes on now.
+    pub(super) fn explains(&self, effect: &Self) -> bool {
+        let culprit = effect.blame.processes.first().map(|process| process.pid);
+        let shares_culprit =
+            self.blame.processes.iter().any(|process| Some(process.pid) == culprit);
+        let shares_subject = self.subject.is_some() && self.subject == effect.subject;
+        shares_culprit || self.severity > Severity::Info && (shares_subject || effect.is_symptom)
+    }
+
+    pub(super) fn absorb(&mut self, kind: &'static str, effect: Self) {
+        self.severity = self.severity.max(effect.severity);
+        if !self.also.contains(&kind) {
+            self.also.push(kind);
+            self.evidence.extend(effect.evidence.into_iter().take(1));
+        }
+        if self.blame.is_empty() && !effect.is_symptom {
+            self.blame = effect.blame;
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Too little memory.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use super::blame::Trouble;
 use super::finding::{Finding, stalled};
@@ -15,7 +14,6 @@ const STALL_PCT: f64 = 10.0;
 /// With less in use, the machine as a whole is not short of memory.
 const AMPLE_PCT: f64 = 50.0;
 const SWAPPING_BYTES_PER_SEC: u64 = 4 * MIB;
-const RECENT_OOM: Duration = Duration::from_secs(600);
 
 pub(super) fn shortage(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let memory = scene.reading.memory().required()?;
@@ -30,11 +28,11 @@ pub(super) fn shortage(scene: &Scene) -> Result<Vec<Finding>, Gap> {
             with_holders(full.because(stall), scene, memory)?
         }
         Some(stall) if used >= AMPLE_PCT => {
-            let short = Finding::warning("Tasks are waiting for memory").because(stall);
+            let short = Finding::warning("Tasks are waiting for memory").symptom().because(stall);
             with_holders(short, scene, memory)?
         }
         // Whoever holds the most has not caused this.
-        Some(stall) => Finding::warning("Tasks are waiting for memory").because(format!(
+        Some(stall) => Finding::warning("Tasks are waiting for memory").symptom().because(format!(
             "{stall}, though only {used}% is in use, so some cgroup is probably at its own limit"
         )),
         None => return Ok(Vec::new()),
@@ -49,6 +47,7 @@ pub(super) fn swapping(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         return Ok(Vec::new());
     }
     let finding = Finding::warning("The machine is swapping")
+        .symptom()
         .because(format!("{}/s moves to and from swap", size(rate)));
     let Some(memory) = scene.reading.memory().noted(scene.reading) else {
         return Ok(vec![finding]);
@@ -89,28 +88,4 @@ fn large_places(uses: MemoryUses, used: u64) -> Vec<(u64, &'static str)> {
     places.retain(|&(bytes, _)| bytes >= used / 10);
     places.sort_by_key(|&(bytes, _)| Reverse(bytes));
     places
-}
-
-/// The kernel's counts have no dates, so only a rise that we saw ourselves is news.
-pub(super) fn oom_kills(scene: &Scene) -> Result<Vec<Finding>, Gap> {
-    let now = scene.reading.uptime();
-    let tallies = [
-        (scene.oom_kills.in_cgroup, "in this cgroup"),
-        (scene.oom_kills.on_machine, "on this machine since boot"),
-    ];
-    let found = tallies.into_iter().filter_map(|(tally, place)| {
-        let is_recent = tally.rose_at.is_some_and(|at| now < at + RECENT_OOM);
-        Some((tally.count.filter(|&count| count > 0)?, place, is_recent))
-    });
-    let Some((count, place, is_recent)) = found.min_by_key(|&(.., is_recent)| !is_recent) else {
-        return scene.reading.pressure().oom_kills.required().map(|_| Vec::new());
-    };
-    let (severity, when) = match is_recent {
-        true => (Severity::Critical, "in the last ten minutes"),
-        false => (Severity::Info, "at some earlier time"),
-    };
-    let finding = Finding::warning("The kernel has killed a process for lack of memory")
-        .with_severity(severity)
-        .because(format!("kills for lack of memory {place}: {count}, the latest {when}"));
-    Ok(vec![finding])
 }

@@ -1,13 +1,19 @@
 //! What can be wrong with a machine. Each kind of finding is one function and one line of `CHECKS`.
 
 mod blame;
+mod blocked;
 mod cgroup;
 mod cpu;
+mod descriptors;
 mod finding;
+mod incidents;
+mod kernel_log;
 mod memory;
 mod scene;
+mod sockets;
 mod storage;
 mod swarms;
+mod trends;
 
 use std::cmp::Reverse;
 
@@ -20,26 +26,54 @@ use crate::machine::Gap;
 /// Fails if it could not look at all. What it could only partly see, it notes.
 type Check = fn(&Scene) -> Result<Vec<Finding>, Gap>;
 
-/// Among equally severe findings, this is their order: causes come before their effects.
-const CHECKS: &[(&str, Check)] = &[
-    ("read_only", storage::read_only),
-    ("oom_kills", memory::oom_kills),
-    ("cgroup_memory", cgroup::memory),
-    ("cgroup_pids", cgroup::pids),
-    ("memory", memory::shortage),
-    ("swap", memory::swapping),
-    ("steal", cpu::steal),
-    ("cgroup_cpu", cgroup::cpu),
-    ("cpu", cpu::saturation),
-    ("dead_mount", storage::dead_mounts),
-    ("io", storage::saturation),
-    ("disk_full", storage::full_space),
-    ("inodes_full", storage::full_inodes),
-    ("zombies", swarms::zombies),
-    ("orphans", swarms::orphans),
+/// Each kind, its check and its usual next step. Causes come before their effects.
+const CHECKS: &[(&str, Check, &str)] = &[
+    ("read_only", storage::read_only, "Read dmesg, then unmount the filesystem and check it."),
+    (
+        "dead_mount",
+        storage::dead_mounts,
+        "Bring its server or daemon back, or unmount it with `umount -l`.",
+    ),
+    ("kernel_errors", kernel_log::errors, "`dmesg -T` has the whole message."),
+    (
+        "oom_kills",
+        kernel_log::oom_kills,
+        "Give it more memory, or find why it grows; system_history shows the growth.",
+    ),
+    ("memory_leak", trends::memory_leaks, "Restart it before then, and look for the leak."),
+    ("cgroup_memory", cgroup::memory, ""),
+    ("cgroup_pids", cgroup::pids, ""),
+    ("crash_loop", trends::crash_loops, ""),
+    ("blocked", blocked::blocked, ""),
+    (
+        "close_wait",
+        sockets::close_wait,
+        "Restart it to free them; it needs a fix that closes each connection.",
+    ),
+    ("descriptors", descriptors::near_limit, "Raise fs.file-max with sysctl."),
+    ("accept_queue", sockets::accept_queue, ""),
+    (
+        "memory",
+        memory::shortage,
+        "processes_top with sort=memory and group_by=name shows who holds it.",
+    ),
+    (
+        "swap",
+        memory::swapping,
+        "processes_top with sort=memory and group_by=name shows who holds memory.",
+    ),
+    ("steal", cpu::steal, "Ask the provider, or move to a machine with dedicated cores."),
+    ("cgroup_cpu", cgroup::cpu, ""),
+    ("cpu", cpu::saturation, ""),
+    ("single_thread", trends::single_threads, ""),
+    ("disk_filling", trends::filling_disks, ""),
+    ("io", storage::saturation, ""),
+    ("disk_full", storage::full_space, ""),
+    ("inodes_full", storage::full_inodes, ""),
+    ("zombies", swarms::zombies, "They go when their parent is restarted."),
+    ("orphans", swarms::orphans, ""),
 ];
 
-#[derive(Default)]
 pub(crate) struct Findings {
     /// Each with its kind, the worst first.
     pub(crate) found: Vec<(&'static str, Finding)>,
@@ -48,16 +82,30 @@ pub(crate) struct Findings {
 }
 
 pub(crate) fn check_all(scene: &Scene) -> Findings {
-    let mut findings = Findings::default();
-    for &(kind, check) in CHECKS {
-        match check(scene) {
-            Ok(found) => findings.found.extend(found.into_iter().map(|finding| (kind, finding))),
-            Err(gap) => {
-                scene.reading.note_gap(gap);
-                findings.not_checked.push(kind);
-            }
-        }
+    let (mut found, mut not_checked) = (Vec::new(), Vec::new());
+    for &(kind, check, usual_step) in CHECKS {
+        let findings = check(scene).inspect_err(|&gap| {
+            scene.reading.note_gap(gap);
+            not_checked.push(kind);
+        });
+        found.extend(
+            findings.into_iter().flatten().map(|it| (kind, with_next_step(it, usual_step))),
+        );
     }
-    findings.found.sort_by_key(|(_, finding)| Reverse(finding.severity));
-    findings
+    not_checked.extend(scene.undecided.take());
+    let mut found = incidents::fold(found);
+    found.sort_by_key(|(_, finding)| Reverse(finding.severity));
+    Findings { found, not_checked }
+}
+
+/// A kind without a usual step leads to its culprit.
+fn with_next_step(mut finding: Finding, usual_step: &str) -> Finding {
+    finding.next.get_or_insert_with(|| match (usual_step, finding.blame.processes.first()) {
+        ("", Some(culprit)) => {
+            format!("process_info with pid {} shows what it is doing.", culprit.pid)
+        }
+        ("", None) => "Ask again as root, and on the host if this is a container.".into(),
+        (step, _) => step.into(),
+    });
+    finding
 }

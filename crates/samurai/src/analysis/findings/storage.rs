@@ -5,6 +5,7 @@ use super::finding::{Finding, stalled};
 use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::groups::total;
+use crate::analysis::managers::quoted;
 use crate::analysis::rank::{self, Metric};
 use crate::machine::{Capacity, Cause, Detail, Disk, Filesystem, Gap, Sizes, State, Writability};
 use crate::units::{MIB, counted, size};
@@ -50,7 +51,8 @@ fn busy_disk(scene: &Scene, disk: &Disk) -> Result<Finding, Gap> {
     let blame = trouble.blame(scene.suspects(), scene.reading)?;
     let rest = "no program in view causes much of that: it is earlier writes being flushed, \
                 swap, or a process outside this container or hidden";
-    Ok(Finding::warning(format!("Programs are waiting for the {name}"))
+    let finding = Finding::warning(format!("Programs are waiting for the {name}"));
+    Ok(if blame.is_empty() { finding.symptom() } else { finding }
         .because(format!("the {name} is {:.0}% busy, at {}/s", disk.busy, size(disk.io.total())))
         .because(blame.is_empty().then(|| rest.to_owned()))
         .blaming(blame))
@@ -61,13 +63,15 @@ fn stall_with_idle_disks(scene: &Scene, stall: String) -> Option<Finding> {
     let mut waiting = scene.suspects_with(&[Detail::State]);
     waiting.retain(|it| it.state.noted(scene.reading) == Some(State::UninterruptibleDiskSleep));
     let first = waiting.first()?;
-    Some(Finding::warning("Tasks are waiting for storage").because(stall).because(format!(
-        "no local disk is busy, so a network filesystem or a failing device may be the cause; \
+    Some(Finding::warning("Tasks are waiting for storage").symptom().because(stall).because(
+        format!(
+            "no local disk is busy, so a network filesystem or a failing device may be the cause; \
          waiting in state D: {}, such as {} (pid {})",
-        counted(waiting.len(), "process"),
-        first.name.brief(),
-        first.pid
-    )))
+            counted(waiting.len(), "process"),
+            first.name.brief(),
+            first.pid
+        ),
+    ))
 }
 
 pub(super) fn read_only(scene: &Scene) -> Result<Vec<Finding>, Gap> {
@@ -126,9 +130,10 @@ fn full(
                     "{place} has used {used}% of its {what}, with {} left (threshold {threshold}%)",
                     amount(capacity.available)
                 ))
-                .because(format!(
-                    "file_holders on {} shows who keeps files there open, deleted ones too",
-                    path_from_here(filesystem)
+                .about(filesystem.mount.clone())
+                .then(format!(
+                    "folder_usage with path {} shows what fills it, and file_holders what is deleted but still open.",
+                    quoted(&path_from_here(filesystem))
                 ))
         })
     })

@@ -1,18 +1,24 @@
 //! How each process's memory has moved.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::slot::REACH;
-use crate::Text;
+use super::slot::{Description, REACH};
+use super::space::Trend;
 use crate::machine::{Process, ProcessKey};
 use crate::units::MIB;
+use crate::{Pid, Text};
 
 /// A smaller change adds no point to a trail.
 const STEP_BYTES: u64 = 2 * MIB;
 const MAX_POINTS: usize = 32;
 const MAX_EXITED: usize = 64;
+const LEAK_SPAN: Duration = Duration::from_secs(20);
+const LEAK_BYTES: u64 = 50 * MIB;
+/// A process is still growing if it has risen steadily for this long.
+const GROWING_SPAN: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Default)]
 pub(super) struct Trails {
@@ -30,6 +36,8 @@ struct Trail {
     /// Resident bytes before the first point.
     initial: u64,
     points: Vec<(Duration, u64)>,
+    /// Only a process that has moved has one.
+    description: Option<Box<Description>>,
 }
 
 /// How a living process's resident memory has moved.
@@ -44,10 +52,19 @@ pub(super) struct Growth {
     pub(super) name: Text,
     pub(super) from: u64,
     pub(super) to: u64,
+    pub(super) cmd: Option<Text>,
+    /// Only if it is still growing.
+    pub(super) trend: Option<Trend>,
 }
 
 impl Trails {
-    pub(super) fn record(&mut self, processes: &[Process], now: Duration) {
+    /// Gives the largest process that had grown and has exited since the last call, with its unit.
+    pub(super) fn record(
+        &mut self,
+        processes: &[Process],
+        descriptions: &HashMap<ProcessKey, Description>,
+        now: Duration,
+    ) -> Option<(Pid, Text, Option<Text>)> {
         // Start times are rounded, so one that was not in the first sample gets a second's doubt.
         let new_since =
             self.first_recorded.map(|first| first.saturating_sub(Duration::from_secs(1)));
@@ -59,7 +76,15 @@ impl Trails {
                 living.peek().is_none_or(|process| process.key() != trail.process)
             }
         });
-        self.exited.extend(exited.filter(|trail| !trail.points.is_empty()));
+        let exited = Vec::from_iter(exited.filter(|trail| !trail.points.is_empty()));
+        let largest = exited.iter().max_by_key(|trail| trail.level(now)).map(|trail| {
+            (
+                trail.process.0,
+                trail.name.cut(64),
+                trail.description.as_ref().and_then(|it| it.unit.clone()),
+            )
+        });
+        self.exited.extend(exited);
         self.exited.retain(|trail| trail.points.last().is_some_and(|&(at, _)| now < at + REACH));
         if self.exited.len() > MAX_EXITED {
             self.exited.sort_by_cached_key(|trail| {
@@ -80,8 +105,13 @@ impl Trails {
             } else {
                 let initial =
                     if new_since.is_some() && process.started > new_since { 0 } else { bytes };
-                let mut trail =
-                    Trail { process: key, name: name.clone(), initial, points: Vec::new() };
+                let mut trail = Trail {
+                    process: key,
+                    name: name.clone(),
+                    initial,
+                    points: Vec::new(),
+                    description: None,
+                };
                 trail.extend(name, now, bytes);
                 new.push(trail);
             }
@@ -92,6 +122,72 @@ impl Trails {
         if out_of_order {
             self.live.sort_unstable_by_key(|trail| trail.process);
         }
+        for (process, description) in descriptions {
+            if let Ok(index) = self.live.binary_search_by_key(process, |trail| trail.process) {
+                self.live[index].description.get_or_insert_with(|| description.clone().into());
+            }
+        }
+        largest
+    }
+
+    /// Those of `processes` that have moved, or are new and large, and have no description yet.
+    pub(super) fn undescribed_movers<'a>(
+        &self,
+        processes: &'a [Process],
+    ) -> impl Iterator<Item = &'a Process> {
+        let mut trails = self.live.iter().peekable();
+        processes.iter().filter(move |process| {
+            while trails.next_if(|trail| trail.process < process.key()).is_some() {}
+            let bytes = process.memory_when_last_run.ignoring_gap().unwrap_or_default();
+            match trails.peek().filter(|trail| trail.process == process.key()) {
+                Some(trail) => {
+                    trail.description.is_none() && bytes.abs_diff(trail.initial) >= STEP_BYTES
+                }
+                None => self.first_recorded.is_some() && bytes >= STEP_BYTES,
+            }
+        })
+    }
+
+    /// The living processes that have grown steadily and by much, the fastest first.
+    pub(super) fn leaks(&self, now: Duration) -> Vec<(ProcessKey, Trend)> {
+        let leaks = self.live.iter().filter_map(|trail| {
+            let trend = self
+                .trends(trail, LEAK_SPAN, now)
+                .filter(|trend| trend.bytes >= LEAK_BYTES)
+                .last()?;
+            // A sawtooth has been this high before.
+            let earlier =
+                trail.points.iter().filter(|&&(at, _)| at < now.saturating_sub(trend.span));
+            let peak = earlier.map(|&(_, bytes)| bytes).max().unwrap_or(trail.initial);
+            let has_fallen = trail
+                .points
+                .windows(2)
+                .any(|it| it[1].0 + trend.span > now && it[1].1 + trend.bytes / 4 < it[0].1);
+            (trail.level(now) >= peak + trend.bytes / 2 && !has_fallen)
+                .then_some((trail.process, trend))
+        });
+        let mut leaks = Vec::from_iter(leaks);
+        leaks.sort_by_key(|(_, trend)| std::cmp::Reverse(trend.bytes_per_sec()));
+        leaks
+    }
+
+    /// The spans up to now in which a living process has risen steadily, the shortest first.
+    fn trends(
+        &self,
+        trail: &Trail,
+        shortest: Duration,
+        now: Duration,
+    ) -> impl Iterator<Item = Trend> {
+        let watched_since = self.first_recorded.max(trail.process.1).unwrap_or(now);
+        let watched = if trail.points.len() < 3 {
+            Duration::ZERO
+        } else {
+            now.saturating_sub(watched_since).min(REACH)
+        };
+        let last_rise = trail.points.last().map_or(REACH, |&(at, _)| now.saturating_sub(at));
+        let spans = Trend::spans(shortest, watched)
+            .filter(move |&span| last_rise <= (span / 8).max(GROWING_SPAN));
+        spans.filter_map(move |span| Trend::of(|at| trail.level(at), span, now))
     }
 
     pub(super) fn is_alive(&self, process: ProcessKey) -> bool {
@@ -120,18 +216,28 @@ impl Trails {
         })
     }
 
-    /// The largest rises between two times, largest first.
-    pub(super) fn largest(&self, since: Duration, until: Duration, count: usize) -> Vec<Growth> {
+    /// The rises between two times, largest first.
+    pub(super) fn rises(&self, since: Duration, until: Duration) -> Vec<Growth> {
         let moved = self.live.iter().chain(&self.exited).filter(|trail| !trail.points.is_empty());
-        let mut rises: Vec<_> =
-            moved.map(|trail| trail.growth(since, until)).filter(|rise| rise.bytes() > 0).collect();
+        let mut rises: Vec<_> = moved
+            .map(|trail| {
+                let trend = self
+                    .is_alive(trail.process)
+                    .then(|| self.trends(trail, GROWING_SPAN, until).next());
+                Growth { trend: trend.flatten(), ..trail.growth(since, until) }
+            })
+            .filter(|rise| rise.bytes() > 0)
+            .collect();
         rises.sort_by_key(|rise| std::cmp::Reverse(rise.bytes()));
-        rises.truncate(count);
         rises
     }
 }
 
 impl Trail {
+    fn level(&self, at: Duration) -> u64 {
+        self.points.iter().rev().find(|point| point.0 <= at).map_or(self.initial, |point| point.1)
+    }
+
     fn extend(&mut self, name: &Text, now: Duration, bytes: u64) {
         if bytes.abs_diff(self.points.last().map_or(self.initial, |&(_, last)| last)) < STEP_BYTES {
             return;
@@ -162,7 +268,14 @@ impl Trail {
                 (from, to) = (lowest, bytes);
             }
         }
-        Growth { process: self.process, name: self.name.cut(64), from, to }
+        Growth {
+            process: self.process,
+            name: self.name.cut(64),
+            from,
+            to,
+            cmd: self.description.as_ref().and_then(|it| it.cmd.clone()),
+            trend: None,
+        }
     }
 }
 

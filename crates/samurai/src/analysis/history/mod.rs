@@ -1,18 +1,24 @@
 //! The last hour, in bounded memory. Times are the machine's uptime.
 
+mod events;
 mod growth;
 mod oom_kills;
 mod report;
+mod restarts;
 mod sample;
 mod slot;
+mod space;
 mod timeline;
+mod trends;
 
 use std::sync::Mutex;
 
 pub(crate) use growth::Change;
-pub(crate) use oom_kills::{OomCounts, OomKills};
+pub(crate) use oom_kills::{OomCounts, OomKill};
 pub(crate) use report::Report;
+pub(crate) use restarts::Start;
 use sample::Sample;
+pub(crate) use space::Trend;
 pub(crate) use timeline::History;
 
 use crate::reading::Reading;
@@ -20,7 +26,7 @@ use crate::{Error, lock};
 
 /// Adds the time since the last sample.
 pub(crate) fn record(reading: &Reading, history: &Mutex<History>) -> Result<(), Error> {
-    let sample = Sample::take(reading)?;
+    let sample = Sample::take(reading, history)?;
     // A reading that was broken off lacks processes, which would look as if they had exited.
     reading.stop_if_cancelled()?;
     reading.ask(|machine| machine.keep_sample());

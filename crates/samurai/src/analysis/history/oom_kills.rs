@@ -1,27 +1,40 @@
-//! When the kernel last killed for lack of memory. Its own counts have no dates.
+//! When the kernel has killed for lack of memory. Its own counts have no dates.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::slot::REACH;
 use crate::reading::Reading;
+use crate::{Pid, Text};
+
+const MAX_SEEN: usize = 64;
 
 /// The kernel's counts.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct OomCounts {
-    in_cgroup: Option<u64>,
-    on_machine: Option<u64>,
+    pub(crate) in_cgroup: Option<u64>,
+    pub(crate) on_machine: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Default)]
 pub(crate) struct OomKills {
-    pub(crate) in_cgroup: Tally,
-    pub(crate) on_machine: Tally,
+    pub(crate) counts: OomCounts,
+    /// One for each time that we saw a count rise, oldest first.
+    pub(super) seen: VecDeque<OomKill>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
-    pub(crate) count: Option<u64>,
-    /// When we last saw it rise.
-    pub(crate) rose_at: Option<Duration>,
+/// A kill for lack of memory.
+#[derive(Clone)]
+pub(crate) struct OomKill {
+    pub(crate) at: Duration,
+    pub(crate) victim: Option<(Pid, Text)>,
+    /// Without the kernel's log, the victim is only the largest process that ended just then.
+    pub(crate) is_certain: bool,
+    /// The victim's unit or container, or else its group.
+    pub(crate) unit: Option<Text>,
+    pub(crate) limit: Option<u64>,
+    /// Whether the whole machine is known to have run out.
+    pub(crate) is_of_machine: bool,
 }
 
 impl OomCounts {
@@ -36,17 +49,31 @@ impl OomCounts {
 }
 
 impl OomKills {
-    pub(crate) fn update(&mut self, counts: OomCounts, now: Duration) {
-        self.in_cgroup.update(counts.in_cgroup, now);
-        self.on_machine.update(counts.on_machine, now);
-    }
-}
-
-impl Tally {
-    fn update(&mut self, count: Option<u64>, now: Duration) {
-        if self.count.is_some() && count > self.count {
-            self.rose_at = Some(now);
+    /// `suspect` is the likeliest victim, with its unit.
+    pub(crate) fn update(
+        &mut self,
+        counts: OomCounts,
+        now: Duration,
+        suspect: Option<(Pid, Text, Option<Text>)>,
+    ) {
+        let OomCounts { in_cgroup, on_machine } = self.counts;
+        let has_risen = |before: Option<u64>, after| before.is_some() && after > before;
+        if has_risen(in_cgroup, counts.in_cgroup) || has_risen(on_machine, counts.on_machine) {
+            let (victim, unit) = suspect.map(|(pid, name, unit)| ((pid, name), unit)).unzip();
+            self.seen.push_back(OomKill {
+                at: now,
+                victim,
+                is_certain: false,
+                unit: unit.flatten(),
+                limit: None,
+                is_of_machine: false,
+            });
         }
-        self.count = count.or(self.count);
+        self.seen.retain(|kill| now < kill.at + REACH);
+        self.seen.drain(..self.seen.len().saturating_sub(MAX_SEEN));
+        self.counts = OomCounts {
+            in_cgroup: counts.in_cgroup.or(in_cgroup),
+            on_machine: counts.on_machine.or(on_machine),
+        };
     }
 }

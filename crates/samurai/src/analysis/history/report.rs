@@ -4,20 +4,26 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::events::EventRow;
 use super::growth::Growth;
 use super::slot::{MAX_CULPRITS, Peak, Slot};
+use super::space::Trend;
 use super::timeline::History;
-use crate::machine::ProcessKey;
+use crate::machine::{KernelEvent, ProcessKey};
 use crate::units::tenths;
 use crate::{Pid, Text};
 
 const MAX_TIMELINE_ROWS: usize = 15;
+const MAX_GROWTH_ROWS: usize = 5;
+const MAX_EVENTS: usize = 8;
 
 #[derive(Serialize)]
 pub(crate) struct Report {
     covered_secs: u64,
     peaks: Vec<PeakRow>,
     memory_growth: Vec<GrowthRow>,
+    /// The latest first.
+    events: Vec<EventRow>,
     /// Oldest first.
     timeline: Vec<TimelineRow>,
     #[serde(skip)]
@@ -57,6 +63,9 @@ struct Who {
     pid: Pid,
     name: Text,
     exited: bool,
+    /// Only for one that has exited, and so can no longer be asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cmd: Option<Text>,
 }
 
 #[derive(Serialize)]
@@ -65,6 +74,9 @@ struct GrowthRow {
     who: Who,
     from_bytes: u64,
     to_bytes: u64,
+    /// Only if it is still growing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    growing_bytes_per_sec: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +90,7 @@ struct TimelineRow {
 }
 
 impl History {
-    pub(crate) fn report(&self, span: Duration) -> Report {
+    pub(crate) fn report(&self, span: Duration, log: Option<&[KernelEvent]>) -> Report {
         let mut notes = Vec::new();
         let now = self.slots.back().map_or(Duration::ZERO, |slot| slot.last);
         let since = now.saturating_sub(span);
@@ -110,10 +122,15 @@ impl History {
         });
 
         let peaks = merged(&slots).map(|Slot { cpu, memory, io, .. }| {
-            let growers = self.trails.largest(since, memory.at, MAX_CULPRITS).into_iter();
+            let rises = self.trails.rises(since, memory.at);
+            let floor = rises.first().map_or(0, Growth::bytes) / 10;
+            let growers = rises.into_iter().take(MAX_CULPRITS).filter(|rise| rise.bytes() >= floor);
+            if cpu.culprits.is_empty() && cpu.value >= Some(50.0) {
+                notes.push("No process in view explains the CPU peak: it was outside this container, hidden, or the kernel's own.".into());
+            }
             let grower = |rise: Growth| Blamed {
                 amount: Amount::GrewBytes(rise.bytes()),
-                who: self.who(rise.process, rise.name),
+                who: self.who(rise.process, rise.name, rise.cmd),
             };
             let io_rate = |rate: Option<f64>| Amount::IoBytesPerSec(rate.map(|rate| rate as u64));
             let row = |peak: &Peak, value, blame| PeakRow { value, secs_ago: ago(peak.at), blame };
@@ -127,16 +144,27 @@ impl History {
                 row(&io, io_rate(io.value), self.blame(&io, |rate| io_rate(Some(rate)))),
             ]
         });
-        let growth =
-            self.trails.largest(since, now, MAX_CULPRITS).into_iter().map(|rise| GrowthRow {
-                from_bytes: rise.from,
-                to_bytes: rise.to,
-                who: self.who(rise.process, rise.name),
-            });
+        let mut rises = self.trails.rises(since, now);
+        rises.sort_by_key(|rise| rise.trend.is_none());
+        let growth = rises.into_iter().take(MAX_GROWTH_ROWS).map(|rise| GrowthRow {
+            from_bytes: rise.from,
+            to_bytes: rise.to,
+            growing_bytes_per_sec: rise.trend.map(Trend::bytes_per_sec),
+            who: self.who(rise.process, rise.name, rise.cmd),
+        });
+        let mut events = self.events(log, since, now);
+        if events.len() > MAX_EVENTS {
+            notes.push(format!(
+                "Showing the latest {MAX_EVENTS} of {} kinds of event.",
+                events.len()
+            ));
+            events.truncate(MAX_EVENTS);
+        }
         Report {
             covered_secs,
             peaks: peaks.unwrap_or_default(),
             memory_growth: growth.collect(),
+            events,
             timeline: timeline.collect(),
             notes,
         }
@@ -144,14 +172,15 @@ impl History {
 
     fn blame(&self, peak: &Peak, amount: impl Fn(f64) -> Amount) -> Vec<Blamed> {
         let blamed = peak.culprits.iter().map(|culprit| Blamed {
-            who: self.who(culprit.process, culprit.name.clone()),
+            who: self.who(culprit.process, culprit.name.clone(), culprit.cmd.clone()),
             amount: amount(culprit.weight),
         });
         blamed.collect()
     }
 
-    fn who(&self, process: ProcessKey, name: Text) -> Who {
-        Who { pid: process.0, name, exited: !self.trails.is_alive(process) }
+    fn who(&self, process: ProcessKey, name: Text, cmd: Option<Text>) -> Who {
+        let exited = !self.trails.is_alive(process);
+        Who { pid: process.0, name, exited, cmd: cmd.filter(|_| exited) }
     }
 }
 

@@ -40,6 +40,14 @@ pub(super) struct Culprit {
     pub(super) parent: Option<Pid>,
     pub(super) name: Text,
     pub(super) weight: f64,
+    pub(super) cmd: Option<Text>,
+}
+
+/// What can no longer be read of a process once it has exited.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Description {
+    pub(super) cmd: Option<Text>,
+    pub(super) unit: Option<Text>,
 }
 
 impl Slot {

@@ -1,21 +1,25 @@
 //! From samples to slots.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use super::growth::{Change, Trails};
+use super::growth::Trails;
 use super::oom_kills::OomKills;
+use super::restarts::Restarts;
 use super::sample::Sample;
-use super::slot::{Culprit, MAX_CULPRITS, Peak, REACH, Slot};
+use super::slot::{Culprit, Description, MAX_CULPRITS, Peak, REACH, Slot};
+use super::space::Spaces;
 use crate::analysis::rank::{Metric, heaviest};
-use crate::machine::ProcessKey;
+use crate::machine::{LockWait, Process, ProcessKey};
 
 /// Samples closer than this share a slot, so the history's size does not depend on the interval.
 const SLOT: Duration = Duration::from_secs(2);
 /// A sample that comes this long after it was due has been held up.
 const STALL: Duration = Duration::from_millis(1500);
+/// On a crowded machine, a thread that never rests gets less than a whole core.
+const ONE_CORE: std::ops::Range<f32> = 45.0..135.0;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct History {
     pub(super) slots: VecDeque<Slot>,
     pub(super) trails: Trails,
@@ -24,6 +28,14 @@ pub(crate) struct History {
     /// How far apart the samples are meant to be. It is zero if no sampler runs.
     interval: Duration,
     pub(crate) oom_kills: OomKills,
+    pub(super) restarts: Restarts,
+    pub(super) spaces: Spaces,
+    /// Those of the latest sample.
+    pub(super) descriptions: HashMap<ProcessKey, Description>,
+    /// Since when each process that uses about one core has done so.
+    pub(super) on_one_core: HashMap<ProcessKey, Duration>,
+    /// Each with the time of the first diagnosis that saw it.
+    pub(super) lock_waits: Vec<(LockWait, Duration)>,
 }
 
 impl History {
@@ -32,21 +44,18 @@ impl History {
         self.interval = interval;
     }
 
-    /// How a process that holds `bytes` now has grown within `span`.
-    pub(crate) fn change(
-        &self,
-        process: ProcessKey,
-        bytes: u64,
-        span: Duration,
-        now: Duration,
-    ) -> Option<Change> {
-        self.trails.change(process, bytes, span, now)
-    }
-
     pub(super) fn add(&mut self, sample: &Sample) {
         let now = sample.at;
-        self.oom_kills.update(sample.oom_kills, now);
-        self.trails.record(&sample.processes, now);
+        let largest_exit = self.trails.record(&sample.processes, &sample.descriptions, now);
+        self.oom_kills.update(sample.oom_kills, now, largest_exit);
+        self.restarts.record(&sample.activity, |process| self.trails.is_alive(process), now);
+        self.spaces.record(&sample.spaces, now);
+        self.descriptions.clone_from(&sample.descriptions);
+        let uses_one_core =
+            |it: &&Process| it.cpu.ignoring_gap().is_some_and(|cpu| ONE_CORE.contains(&cpu.own));
+        let since =
+            |it: &Process| (it.key(), self.on_one_core.get(&it.key()).copied().unwrap_or(now));
+        self.on_one_core = sample.processes.iter().filter(uses_one_core).map(since).collect();
 
         let window = sample.cpu.map(|cpu| cpu.window).unwrap_or_default();
         let is_stall = !self.interval.is_zero() && window > self.interval + STALL;
@@ -83,6 +92,13 @@ impl History {
     fn culprits(&self, sample: &Sample, metric: Metric, earlier: Option<&Peak>) -> Box<[Culprit]> {
         // The sample has noted the gaps.
         let weight = |process: &_| metric.weight(process).ignoring_gap();
+        // Those in view are bystanders if most of the load is out of it.
+        if let (Metric::Cpu, Some(cpu)) = (metric, sample.cpu) {
+            let in_view: f64 = sample.processes.iter().filter_map(weight).sum();
+            if in_view < (cpu.used * cpu.cores as f64 - in_view) / 2.0 {
+                return [].into();
+            }
+        }
         let suspects = sample
             .processes
             .iter()
@@ -92,6 +108,7 @@ impl History {
                 process: process.key(),
                 parent: process.ppid,
                 name: process.name.cut(64),
+                cmd: sample.descriptions.get(&process.key()).and_then(|it| it.cmd.clone()),
                 weight: weight(process).unwrap_or_default(),
             });
         let earlier = earlier.map_or(&[][..], |peak| &peak.culprits);

@@ -1,11 +1,13 @@
 //! One process in depth: what it has open, what its threads do, and what it waits for.
 
 mod holdings;
+mod lock_chain;
 mod party;
 mod threads;
 mod waiting;
 
 pub(crate) use holdings::{DescriptorSummary, Holdings};
+pub(crate) use lock_chain::LockChain;
 pub(crate) use party::Party;
 pub(crate) use threads::ThreadSummary;
 pub(crate) use waiting::Waiting;

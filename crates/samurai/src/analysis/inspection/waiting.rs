@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::holdings::{Endpoint, Holdings};
+use super::lock_chain::LockChain;
 use super::party::Party;
-use crate::machine::{Cause, LockWait, Opened, PipeEnd, Process, State, Thread, Wait, WaitReason};
+use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, State, Thread, Wait, WaitReason};
 use crate::reading::Reading;
 use crate::units::{counted, listing};
-use crate::{Pid, Text, lineage};
+use crate::{Pid, Text};
 
 const MAX_OTHERS: usize = 5;
 /// A process with more connections is a server, whose waiting for all of them says nothing.
@@ -24,6 +25,8 @@ pub(crate) struct Waiting {
     party: Option<Party>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     others: Vec<Party>,
+    #[serde(skip)]
+    pub(crate) is_for_storage: bool,
 }
 
 /// A sentence without its subject, and the processes that it names.
@@ -37,6 +40,12 @@ struct Inquiry<'a, 'm> {
 }
 
 impl Waiting {
+    pub(crate) fn of_process(pid: Pid, reading: &Reading) -> Option<Self> {
+        let threads = reading.gauge(|it| it.threads(pid)).noted(reading)?;
+        let holdings = Observed::from(Holdings::of(pid, reading)).noted(reading);
+        Self::of(pid, &threads, holdings.as_ref(), reading)
+    }
+
     /// `None` if the process is simply at work.
     pub(crate) fn of(
         pid: Pid,
@@ -50,6 +59,7 @@ impl Waiting {
         Some(Self {
             on: topic(wait),
             what,
+            is_for_storage: matches!(wait.reason, WaitReason::Disk | WaitReason::Mount),
             tid: (thread.tid != pid).then_some(thread.tid),
             party: parties.next(),
             others: parties.take(MAX_OTHERS).collect(),
@@ -160,9 +170,10 @@ impl Inquiry<'_, '_> {
         let holders =
             waits.iter().find(|wait| wait.waiter == self.pid).map(|wait| wait.holders.clone());
         match holders {
-            Some(holders) => {
-                (lock_chain(self.pid, &waits, self.reading).0, Party::all(holders, self.reading))
-            }
+            Some(holders) => (
+                LockChain::new(self.pid, &waits).sentence(self.reading),
+                Party::all(holders, self.reading),
+            ),
             None => (format!("waits for a lock{}", self.path()), Vec::new()),
         }
     }
@@ -305,25 +316,4 @@ fn named(parties: &[Party]) -> String {
     let more =
         parties.len().checked_sub(3).filter(|&more| more > 0).map(|more| counted(more, "other"));
     listing(parties.iter().take(3).map(Party::to_string).chain(more), "and")
-}
-
-/// What `waiter` waits for, to the end of the chain, and the processes along it from `waiter` on.
-pub(crate) fn lock_chain(waiter: Pid, waits: &[LockWait], reading: &Reading) -> (String, Vec<Pid>) {
-    let wait_of = |pid| waits.iter().find(|wait| wait.waiter == pid);
-    // Of several holders, one that waits too leads further.
-    let holder = |wait: &LockWait| {
-        wait.holders.iter().find(|&&it| wait_of(it).is_some()).or(wait.holders.first()).copied()
-    };
-    let chain = Vec::from_iter(lineage(waiter, |pid| holder(wait_of(pid)?)).take(8));
-    let links = chain.iter().filter_map(|&pid| wait_of(pid)).map(|wait| {
-        let file = wait.path.as_ref().map_or("a file".into(), |path| path.cut(200).to_string());
-        match Party::all(holder(wait), reading).pop() {
-            Some(holder) => format!("waits for a lock on {file}, held by {holder}"),
-            None => format!("waits for a lock on {file}, whose holder is not in view"),
-        }
-    });
-    let sentence = Vec::from_iter(links).join(", which ");
-    let is_ring =
-        chain.last().and_then(|&last| holder(wait_of(last)?)).is_some_and(|it| chain.contains(&it));
-    (if is_ring { sentence + ": a deadlock" } else { sentence }, chain)
 }

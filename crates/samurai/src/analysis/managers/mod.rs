@@ -7,6 +7,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+pub(crate) use supervisors::may_supervise;
+
 use crate::machine::{Detail, Process};
 use crate::patterns::listed;
 use crate::reading::Reading;
@@ -125,6 +127,24 @@ impl Manager {
     /// The unit or the container that a control group is, or is part of.
     pub(crate) fn of_group(path: &Text) -> Option<Self> {
         units::of_group(path, None)
+    }
+
+    /// `process` must have its program. A scheduler such as cron is no supervisor.
+    pub(crate) fn of_supervisor(process: &Process, child: Pid, reading: &Reading) -> Option<Self> {
+        supervisors::supervisor(process, child, Some(process), reading)
+            .filter(|it| it.restart != Restart::OnSchedule)
+    }
+
+    /// Where to read why its program has ended.
+    pub(crate) fn where_to_look(&self) -> String {
+        let name = quoted(&self.name);
+        match self.kind {
+            "systemd" => format!("`journalctl --unit={name} -n 50` shows why it exits."),
+            "docker" | "podman" => format!("`{} logs --tail 50 {name}` shows why it exits.", self.kind),
+            "supervisord" => "`supervisorctl status` names it, and `supervisorctl tail NAME stderr` shows why it exits.".into(),
+            "pm2" => "`pm2 logs --err` shows why it exits.".into(),
+            _ => "Its log shows why it exits.".into(),
+        }
     }
 
     pub(crate) fn label(&self) -> Text {

@@ -94,6 +94,12 @@ pub(super) fn supervisor(
     })
 }
 
+/// Whether a process of this name may be one that restarts its children.
+pub(crate) fn may_supervise(name: &str) -> bool {
+    let restarting = SUPERVISORS.iter().filter(|it| it.restart != Restart::OnSchedule);
+    restarting.flat_map(|it| it.names).any(|start| name.starts_with(start))
+}
+
 pub(super) fn master(process: &Process, parent: &Process, reading: &Reading) -> Option<Manager> {
     let program = parent
         .name

@@ -1,0 +1,116 @@
+//! Processes that wait for a lock on a file, or in state D, and do not get on.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::blame::Blame;
+use super::finding::Finding;
+use super::scene::Scene;
+use crate::analysis::Severity;
+use crate::analysis::inspection::{LockChain, Party, Waiting};
+use crate::machine::{Detail, Gap, LockWait, Process, State};
+use crate::units::{counted, duration};
+use crate::{Pid, lock};
+
+const TOO_LONG: Duration = Duration::from_secs(5);
+/// Each one that is explained takes several reads.
+const MAX_EXPLAINED: usize = 8;
+
+pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let waits = scene.reading.gauge_list(|it| it.lock_waits()).required()?;
+    Ok(on_locks(scene, &waits).into_iter().chain(in_state_d(scene)?).collect())
+}
+
+/// For how long the process is known not to have run.
+fn idle(process: &Process, scene: &Scene) -> Duration {
+    Duration::from_secs_f32(process.cpu.noted(scene.reading).map_or(0.0, |cpu| cpu.idle_secs))
+}
+
+fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
+    let now = scene.reading.uptime();
+    let seen_for = lock(scene.history).lock_waits_seen(waits, now);
+    let mut by_end = BTreeMap::<Pid, Vec<_>>::new();
+    for (wait, seen_for) in waits.iter().zip(seen_for) {
+        let Some(waiter) = scene.process(wait.waiter) else { continue };
+        let chain = LockChain::new(wait.waiter, waits);
+        by_end.entry(chain.end()).or_default().push((
+            idle(waiter, scene).max(seen_for),
+            waiter,
+            chain,
+        ));
+    }
+    let findings = by_end.into_values().take(MAX_EXPLAINED).filter_map(|waiters| {
+        let (waited, waiter, chain) = waiters.iter().max_by_key(|(waited, _, chain)| {
+            (chain.is_ring, *waited >= TOO_LONG, chain.pids.len(), *waited)
+        })?;
+        let sentence = format!("{} {}", Party::of(waiter), chain.sentence(scene.reading));
+        let finding = match chain.is_ring {
+            true => Finding::warning("Processes are deadlocked on file locks")
+                .with_severity(Severity::Critical)
+                .because(sentence)
+                .then(format!(
+                    "Only ending one of them breaks it: process_kill with pid {}.",
+                    chain.end()
+                )),
+            false if *waited >= TOO_LONG => {
+                let holder = Some(chain.end())
+                    .filter(|&end| end != waiter.pid)
+                    .and_then(|end| scene.process(end));
+                let doing = holder.and_then(|it| {
+                    Some(format!(
+                        "{} {}",
+                        it.name.brief(),
+                        Waiting::of_process(it.pid, scene.reading)?.what
+                    ))
+                });
+                Finding::warning("Processes wait for a file lock")
+                    .because(sentence)
+                    .because(format!("it has waited for at least {}", duration(*waited)))
+                    .because(
+                        (waiters.len() > 1)
+                            .then(|| format!("{} wait in all", counted(waiters.len(), "process"))),
+                    )
+                    .because(doing)
+            }
+            false => return scene.too_soon_to_tell("blocked", *waited, &sentence, TOO_LONG),
+        };
+        // A waiter whose holder is out of view is only a victim.
+        let blamed = chain.pids.iter().rev().filter(|_| chain.is_ring || chain.pids.len() > 1);
+        Some(finding.blaming(Blame::these(blamed.filter_map(|&pid| scene.process(pid)))))
+    });
+    findings.collect()
+}
+
+fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {
+    let still = scene
+        .suspects()
+        .filter(|it| it.was_uninterruptible && !it.kernel_thread && !idle(it, scene).is_zero());
+    let mut stuck = scene.reading.with_details(still, &[Detail::State])?;
+    stuck.retain(|it| it.state.noted(scene.reading) == Some(State::UninterruptibleDiskSleep));
+    stuck.sort_by_key(|process| std::cmp::Reverse(idle(process, scene)));
+    let mut explained = stuck
+        .iter()
+        .take(MAX_EXPLAINED)
+        .filter_map(|it| Some((it, Waiting::of_process(it.pid, scene.reading)?)));
+    let Some((first, waiting)) = explained.find(|(_, waiting)| waiting.is_for_storage) else {
+        return Ok(None);
+    };
+    let (waited, sentence) = (idle(first, scene), format!("{} {}", Party::of(first), waiting.what));
+    if waited < TOO_LONG {
+        return Ok(scene.too_soon_to_tell("blocked", waited, &sentence, TOO_LONG));
+    }
+    let count = stuck.iter().filter(|it| idle(it, scene) >= TOO_LONG).count();
+    let finding = Finding::warning(format!(
+        "{} stuck in the kernel",
+        if count == 1 { "A process is" } else { "Processes are" }
+    ))
+    .because(sentence)
+    .because(format!(
+        "it has not run for at least {}, and cannot be killed meanwhile",
+        duration(waited)
+    ))
+    .because((count > 1).then(|| format!("{count} processes are stuck so")))
+    .then("Look for a frozen or failing filesystem, with disks_usage and dmesg.".to_owned());
+    Ok(Some(finding.symptom().blaming(Blame::these(&stuck[..count]))))
+}

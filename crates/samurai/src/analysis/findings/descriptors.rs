@@ -1,0 +1,71 @@
+//! Running out of descriptors.
+
+use super::blame::Blame;
+use super::finding::Finding;
+use super::scene::Scene;
+use crate::analysis::Severity;
+use crate::analysis::inspection::{Holdings, Party};
+use crate::analysis::rank::heaviest;
+use crate::machine::{Detail, Gap, Observed, Process};
+use crate::units::{counted, percent};
+
+const FULL_PCT: f64 = 90.0;
+/// Reading a limit costs as much as the rest of a process, and few are below 16.
+const MIN_OPEN: u32 = 14;
+
+pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let open = |process: &Process| process.descriptors.noted(scene.reading);
+    let many = scene.suspects().filter(|process| open(process) >= Some(MIN_OPEN));
+    let mut full = scene.reading.with_details(many, &[Detail::DescriptorLimit])?;
+    let fullness = |it: &Process| {
+        Some(percent(open(it)?.into(), it.descriptor_limit.noted(scene.reading)?.into()))
+    };
+    full.retain(|process| fullness(process) >= Some(FULL_PCT));
+    full.sort_by(|a, b| a.name.cmp(&b.name));
+    let of_programs = full.chunk_by(|a, b| a.name == b.name).filter_map(|namesakes| {
+        let ranked = heaviest(namesakes, namesakes.len(), fullness);
+        let worst = *ranked.first()?;
+        let (open, limit) = (open(worst)?, worst.descriptor_limit.noted(scene.reading)?);
+        let others = (ranked.len() > 1).then(|| format!("the same goes for {}", counted(ranked.len() - 1, "other")));
+        let finding = Finding::warning("A process is running out of file descriptors")
+            .with_severity(Severity::of_fullness(fullness(worst)?))
+            .because(format!("{} has {open} descriptors open, and its limit is {limit}", Party::of(worst)))
+            .because(mostly(worst, scene))
+            .because(others)
+            .then(format!(
+                "If that many are normal, raise its limit (LimitNOFILE= in a unit, or for now \
+                 `prlimit --pid {} --nofile={}`); otherwise it leaks them, and needs a restart and a fix.",
+                worst.pid,
+                limit.saturating_mul(4)
+            ));
+        Some(finding.blaming(Blame::these(ranked)))
+    });
+    Ok(of_programs.chain(of_machine(scene)).collect())
+}
+
+fn of_machine(scene: &Scene) -> Option<Finding> {
+    let files = scene.reading.gauge(|it| it.file_table()).noted(scene.reading)?;
+    let used = percent(files.used(), files.total);
+    (used >= FULL_PCT).then(|| {
+        let open = |process: &Process| process.descriptors.noted(scene.reading).map(f64::from);
+        let hoarders = scene.suspects().filter(|it| open(it) >= Some(files.used() as f64 / 10.0));
+        let hoarders = heaviest(hoarders, 4, open);
+        Finding::warning("The machine is running out of file handles")
+            .with_severity(Severity::of_fullness(used))
+            .because(format!(
+                "{} of the {} that fs.file-max allows are open",
+                files.used(),
+                files.total
+            ))
+            .because(hoarders.first().and_then(|first| mostly(first, scene)))
+            .blaming(Blame::these(hoarders))
+    })
+}
+
+fn mostly(process: &Process, scene: &Scene) -> Option<String> {
+    let holdings = Observed::from(Holdings::of(process.pid, scene.reading)).noted(scene.reading)?;
+    let most = holdings.summary(None, scene.reading).most.into_iter().next()?;
+    let peer = most.peer.map(|peer| format!(", with {peer}")).unwrap_or_default();
+    Some(format!("{} of them are: {}{peer}", most.count, most.what))
+}

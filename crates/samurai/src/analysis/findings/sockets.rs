@@ -1,0 +1,90 @@
+//! Connections that pile up. A burst looks the same for a moment, so each check looks twice.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::blame::Blame;
+use super::finding::Finding;
+use super::scene::Scene;
+use crate::analysis::inspection::{Party, Waiting};
+use crate::analysis::network::{Network, Side, plain};
+use crate::machine::{AcceptQueue, Cause, Gap, Socket, SocketQuery, SocketState, Source};
+
+const MANY_CLOSED: usize = 100;
+/// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
+const USUAL_BACKLOG: u32 = 128;
+
+pub(super) fn close_wait(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    // Listing connections is slow, and only a process with that many descriptors can have them.
+    let mut counts = scene.processes()?.iter().map(|it| it.descriptors.noted(scene.reading));
+    if !counts.any(|open| open >= Some(MANY_CLOSED as u32)) {
+        return Ok(Vec::new());
+    }
+    let is_closed =
+        |socket: &Socket| socket.state == SocketState::CloseWait && socket.main_holder().is_some();
+    let (sockets, lasting) = lasting(scene, SocketQuery::ClosedByPeer, MANY_CLOSED, is_closed)?;
+    let network = Network::new(&sockets);
+    let mut by_holder = BTreeMap::<_, BTreeMap<String, usize>>::new();
+    for socket in sockets.iter().filter(|socket| lasting.contains(&socket.inode)) {
+        let place = match (network.side(socket), socket.remote) {
+            (Some(Side::Client), Some(remote)) => format!("to {}", plain(remote)),
+            _ => format!("on its port {}", socket.local.port()),
+        };
+        *by_holder.entry(socket.main_holder()).or_default().entry(place).or_default() += 1;
+    }
+    let findings = by_holder.into_iter().filter_map(|(pid, places)| {
+        let (process, count) = (scene.process(pid?)?, places.values().sum::<usize>());
+        let (place, most) = places.into_iter().max_by_key(|(_, count)| *count).filter(|_| count >= MANY_CLOSED)?;
+        let finding = Finding::warning("A process does not close its connections").because(format!(
+            "{} has {count} connections that their peers have closed (CLOSE_WAIT), {most} of them {place}",
+            Party::of(process)
+        ));
+        Some(finding.blaming(Blame::these([process])))
+    });
+    Ok(findings.collect())
+}
+
+pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    let is_full = |socket: &Socket| match socket.queue {
+        Some(AcceptQueue { waiting, limit: Some(limit) }) => waiting > limit - limit / 20,
+        Some(AcceptQueue { waiting: USUAL_BACKLOG.., limit: None }) => {
+            scene.reading.note_gap(Source::QueueLimits.gap(Cause::Hidden));
+            false
+        }
+        _ => false,
+    };
+    let (mut full, lasting) = lasting(scene, SocketQuery::Listeners, 1, is_full)?;
+    full.retain(|socket| lasting.contains(&socket.inode));
+    full.sort_by_key(|socket| socket.local.port());
+    full.dedup_by_key(|socket| (socket.namespace, socket.local.port()));
+    let findings = full.iter().filter_map(|socket| {
+        let (AcceptQueue { waiting, limit }, port) = (socket.queue?, socket.local.port());
+        let holders = Vec::from_iter(socket.holders().iter().filter(|&&pid| pid != 1).filter_map(|&pid| scene.process(pid)));
+        // A master only holds the socket. Its workers are the ones that accept.
+        let doing = holders.last().and_then(|it| Some(format!("{} {}", Party::of(it), Waiting::of_process(it.pid, scene.reading)?.what)));
+        let finding = Finding::warning(format!("Port {port} is not accepting connections"))
+            .because(format!("{waiting} connections wait on port {port}, whose queue has a limit of {}, so new clients hang", limit?))
+            .because(doing);
+        Some(finding.blaming(Blame::these(holders.into_iter().rev())))
+    });
+    Ok(findings.collect())
+}
+
+/// The sockets, and the inodes of those that pass `test` both now and a moment later.
+fn lasting(
+    scene: &Scene,
+    query: SocketQuery,
+    least: usize,
+    test: impl Fn(&Socket) -> bool,
+) -> Result<(Vec<Socket>, HashSet<u64>), Gap> {
+    let inodes = |sockets: &[Socket]| {
+        HashSet::from_iter(sockets.iter().filter(|it| test(it)).map(|it| it.inode))
+    };
+    let before: HashSet<u64> = inodes(&scene.reading.sockets(query)?);
+    if before.len() < least {
+        return Ok(Default::default());
+    }
+    scene.wait_a_moment();
+    let sockets = scene.reading.sockets(query)?;
+    let lasting = &inodes(&sockets) & &before;
+    Ok((sockets, lasting))
+}

@@ -1,0 +1,219 @@
+//! What only watching shows: leaks, filling disks, crash loops and a thread that spins.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::blame::{Blame, Trouble};
+use super::finding::Finding;
+use super::scene::Scene;
+use crate::analysis::Severity;
+use crate::analysis::history::{Start, Trend};
+use crate::analysis::inspection::{Party, ThreadSummary};
+use crate::analysis::managers::{Managers, quoted};
+use crate::analysis::rank::Metric;
+use crate::lock;
+use crate::machine::{FreeSpace, Gap, LimitScope, Process, Scope, WrittenFile};
+use crate::patterns::listed;
+use crate::units::{duration, size};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// Builds and installs write fast too, and stop by themselves. Without one growing file to show
+/// for it, a filesystem must be this close to full.
+const IMMINENT: Duration = Duration::from_secs(600);
+/// They grow until they are done.
+const COMPILERS: &str = "cc1 cc1plus clang clang++ rustc ld ld.lld ld.bfd ld.gold lld rust-lld mold lto1 \
+    lto1-ltrans compile link javac kotlinc ghc swift-frontend tsc";
+const ONE_THREAD_FOR: Duration = Duration::from_secs(10);
+const MAX_EXAMINED: usize = 4;
+
+pub(super) fn memory_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let now = scene.reading.uptime();
+    let leaks = lock(scene.history).leaks(now);
+    let living = leaks.into_iter().filter_map(|(key, trend)| {
+        Some((scene.process(key.0).filter(|it| it.key() == key)?, trend))
+    });
+    Ok(living
+        .take(MAX_EXAMINED)
+        .filter_map(|(process, trend)| leak(scene, process, trend))
+        .collect())
+}
+
+fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
+    let reading = scene.reading;
+    // Touching a mapped file or a database's shared buffers makes a process look larger too.
+    let kinds = reading.gauge(|it| it.memory_kinds(process.pid)).noted(reading);
+    if kinds.is_some_and(|it| it.anonymous_bytes + it.swapped_bytes < trend.bytes / 4 * 3) {
+        return None;
+    }
+    let memory = reading.memory().noted(reading)?;
+    let limits = reading
+        .limits_of(LimitScope::Process(process.pid))
+        .noted(reading)
+        .unwrap_or_default()
+        .memory;
+    let in_groups = limits.iter().filter_map(|it| {
+        Some((
+            it.limit.saturating_sub(it.used.noted(reading)?),
+            format!("its cgroup's limit of {}", size(it.limit)),
+        ))
+    });
+    let (room, bound) = in_groups
+        .chain([(
+            memory.total.saturating_sub(memory.used),
+            "the end of the machine's memory".into(),
+        )])
+        .min()?;
+    let left = trend.time_to_use(room);
+    let is_urgent = left <= HOUR && !listed(COMPILERS, &process.name);
+    let finding = Finding::warning("Memory keeps growing")
+        .with_severity(if is_urgent { Severity::Warning } else { Severity::Info })
+        .because(format!(
+            "{} has grown steadily by {} in the last {}, at {}/s",
+            Party::of(process),
+            size(trend.bytes),
+            duration(trend.span),
+            size(trend.bytes_per_sec())
+        ))
+        .because(format!("at that rate it reaches {bound} in {}", duration(left)));
+    Some(
+        finding
+            .about(Managers::of([process.pid], reading).name(process.pid))
+            .blaming(Blame::these([process])),
+    )
+}
+
+pub(super) fn filling_disks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    let spaces = scene.reading.gauge(|it| it.free_space()).required()?;
+    let mut findings = Vec::new();
+    for space in &spaces {
+        let trend = lock(scene.history).filling(space.device);
+        let Some(trend) = trend.filter(|it| it.time_to_use(space.available) <= HOUR) else {
+            continue;
+        };
+        let (left, mount) = (trend.time_to_use(space.available), space.mount.brief());
+        let finding = Finding::warning(format!("{mount} will be full in {}", duration(left)))
+            .about(space.mount.clone())
+            .because(format!(
+                "{mount} has filled at {}/s for the last {}, and has {} left",
+                size(trend.bytes_per_sec()),
+                duration(trend.span),
+                size(space.available)
+            ))
+            .then(format!("folder_usage with path {} shows what takes the space.", quoted(&mount)));
+        findings.push(match growing_file(scene, space, &spaces, trend) {
+            Some((file, writer)) => {
+                let deleted = if file.deleted { "deleted " } else { "" };
+                let writes = format!(
+                    "{} writes the {deleted}file {}, now {}",
+                    Party::of(writer),
+                    file.path.cut(200),
+                    size(file.bytes)
+                );
+                finding.because(writes).blaming(Blame::these([writer]))
+            }
+            None => {
+                let trouble = Trouble {
+                    metric: Metric::Io,
+                    amount: trend.bytes_per_sec() as f64 * 5.0,
+                    elsewhere: 0.0,
+                };
+                let severity = if left <= IMMINENT { Severity::Warning } else { Severity::Info };
+                let finding = finding
+                    .with_severity(severity)
+                    .because("no one open file accounts for it".to_owned());
+                finding.blaming(trouble.blame(scene.suspects(), scene.reading)?)
+            }
+        });
+    }
+    Ok(findings)
+}
+
+/// Watches the files of the processes that have run lately. A writer may pause between bursts.
+fn growing_file<'a>(
+    scene: &'a Scene,
+    space: &FreeSpace,
+    all: &[FreeSpace],
+    trend: Trend,
+) -> Option<(WrittenFile, &'a Process)> {
+    let has_run = |it: &&Process| it.cpu.noted(scene.reading).is_none_or(|cpu| cpu.idle_secs < 5.0);
+    let pids = Vec::from_iter(scene.suspects().filter(has_run).map(|process| process.pid));
+    let look =
+        || scene.reading.gauge_list(|it| it.written_files(Scope::Only(&pids))).noted(scene.reading);
+    // On btrfs and overlays, a file's device is not its mount's.
+    let is_there = |file: &WrittenFile| {
+        let above = all.iter().filter(|it| Path::new(&*file.path).starts_with(&*it.mount));
+        let home = all
+            .iter()
+            .find(|it| it.device == file.id.device)
+            .or(above.max_by_key(|it| it.mount.len()));
+        home.is_some_and(|home| home.device == space.device)
+    };
+    let before: HashMap<_, _> = look()?.into_iter().map(|file| (file.id, file.bytes)).collect();
+    let growth = |file: &WrittenFile| {
+        before.get(&file.id).map_or(0, |&bytes| file.bytes.saturating_sub(bytes))
+    };
+    let file = (0..4).find_map(|_| {
+        scene.wait_a_moment();
+        let grown = look()?.into_iter().filter(|it| {
+            is_there(it) && growth(it) > trend.bytes_per_sec() / 10 && it.bytes >= trend.bytes / 4
+        });
+        // Of a shell and its child that share the file, the one that works writes it.
+        grown.max_by_key(|it| {
+            (
+                growth(it),
+                scene
+                    .process(it.pid)
+                    .and_then(|it| it.cpu.ignoring_gap())
+                    .map(|cpu| (cpu.total() * 10.0) as u64),
+            )
+        })
+    })?;
+    scene.process(file.pid).map(|writer| (file, writer))
+}
+
+pub(super) fn crash_loops(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let now = scene.reading.uptime();
+    let loops = lock(scene.history).crash_loops(now);
+    let findings = loops.into_iter().map(|(Start { job, pid, at, .. }, count)| {
+        let manager = job.manager.label();
+        let (what, starter) = match (&job.cmd, job.manager.pid) {
+            (Some(cmd), _) => (format!("`{cmd}`"), format!("{manager} has started it")),
+            (None, Some(_)) => (
+                format!("A program under {manager}"),
+                format!("it ends too soon to be seen, but {manager} has reaped a child"),
+            ),
+            (None, None) => (manager.to_string(), "it has been started".to_owned()),
+        };
+        let finding = Finding::warning(format!("{what} keeps exiting and being restarted"))
+            .because(format!(
+                "{what} keeps exiting: {starter} {count} times in the last minute, last {} ago",
+                duration(now.saturating_sub(at))
+            ))
+            .then(job.manager.where_to_look());
+        finding.about(manager).blaming(Blame::these(pid.and_then(|pid| scene.process(pid))))
+    });
+    Ok(findings.collect())
+}
+
+pub(super) fn single_threads(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let now = scene.reading.uptime();
+    let busy = lock(scene.history).on_one_core(now);
+    let lasting = busy.into_iter().filter(|(_, span)| *span >= ONE_THREAD_FOR).take(MAX_EXAMINED);
+    let findings = lasting.filter_map(|((pid, _), span)| {
+        let (process, reading) = (scene.process(pid)?, scene.reading);
+        let (cpu, threads) = (process.cpu.noted(reading)?.own.into(), reading.gauge(|it| it.threads(pid)).noted(reading)?);
+        let busiest = ThreadSummary::of(pid, &threads, Some(cpu), reading).busiest_threads;
+        let all: f64 = busiest.iter().map(|thread| thread.cpu).sum();
+        let thread = busiest.first().filter(|thread| thread.cpu >= 0.85 * all && thread.cpu >= 30.0)?;
+        let finding = Finding::warning("One thread is using a whole core").with_severity(Severity::Info).because(format!(
+            "{} has used about one core for {}, nearly all in its thread {} (tid {}), so more cores would not help it",
+            Party::of(process), duration(span), thread.name, thread.tid
+        ));
+        Some(finding.blaming(Blame::these([process])))
+    });
+    Ok(findings.collect())
+}
