@@ -9,7 +9,7 @@ use xtop_plugin_samurai::{Pid, RawText, Text};
 use super::descriptors::Channel;
 use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
-use super::read::{ReadRequest, ReadResult, ThreadScan};
+use super::request::{ReadRequest, ReadResult, ThreadScan};
 use super::stat::Stat;
 use crate::rates::counters::{Counted, ProcessCounters};
 

@@ -6,12 +6,13 @@ use std::time::Duration;
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{Cause, Observed, Owner, Process, Program, Source, State};
-use xtop_plugin_samurai::{Pid, RawText, Text};
+use xtop_plugin_samurai::{RawText, Text};
 
 use super::descriptors::{Channel, each_descriptor};
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
+use super::request::{Failure, ReadRequest, ReadResult, ThreadScan};
 use super::stat::Stat;
 use super::texts::Texts;
 use super::wait::Waiter;
@@ -19,52 +20,6 @@ use crate::linux::cgroup::Membership;
 use crate::linux::clocks::Clocks;
 use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
 use crate::rates::counters::{IoCounters, ProcessIo};
-
-#[derive(Clone, Copy)]
-pub(super) struct ReadRequest {
-    pub(super) pid: Pid,
-    /// The pid, or a thread's id if the main thread has exited.
-    pub(super) task_id: Pid,
-    pub(super) parts: Parts,
-    /// Whether it is known to have no program of its own: a kernel thread or a zombie.
-    pub(super) is_bodiless: bool,
-    pub(super) thread_scan: Option<ThreadScan>,
-    /// Set when an earlier read got stuck on the process's locked memory.
-    pub(super) skip_address_space: bool,
-}
-
-/// The state of a process whose main thread slept and none of whose threads ran. It holds for as
-/// long as the clock stands still.
-#[derive(Clone, Copy)]
-pub(super) struct ThreadScan {
-    clock: u64,
-    state: State,
-}
-
-pub(super) enum Failure {
-    Gone,
-    Unreadable(Cause),
-}
-
-pub(super) struct ReadResult {
-    /// What was read, which may be more than was asked for.
-    pub(super) parts: Parts,
-    /// Whether something failed that may work next time.
-    pub(super) has_passing_gap: bool,
-    /// The CPU clock just before the files were read, and when that was.
-    pub(super) clock: Option<u64>,
-    pub(super) at: Duration,
-    pub(super) stat: Option<Stat>,
-    pub(super) thread_scan: Option<ThreadScan>,
-    /// Holds the details of `parts`, and with `STAT` the name.
-    pub(super) process: Process,
-    /// The executable, if that was read without the rest of the program.
-    pub(super) exe: Option<Observed<Option<RawText>>>,
-    pub(super) io: Option<Observed<ProcessIo>>,
-    pub(super) namespaces: Namespaces,
-    pub(super) channels: Option<Observed<Box<[Channel]>>>,
-    pub(super) may_wait_for_a_lock: Option<bool>,
-}
 
 struct Reader<'a> {
     proc: &'a Proc,

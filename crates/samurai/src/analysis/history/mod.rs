@@ -6,9 +6,11 @@ mod oom_kills;
 mod report;
 mod restarts;
 mod sample;
+mod sampling;
 mod slot;
 mod space;
 mod timeline;
+mod trail;
 mod trends;
 
 use std::sync::Mutex;

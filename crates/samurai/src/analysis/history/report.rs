@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::events::EventRow;
-use super::growth::Growth;
 use super::slot::{MAX_CULPRITS, Peak, Slot};
 use super::space::Trend;
 use super::timeline::History;
+use super::trail::Growth;
 use crate::machine::{KernelEvent, ProcessKey};
 use crate::units::tenths;
 use crate::{Pid, Text};

@@ -1,5 +1,6 @@
 //! One process in depth: what it has open, what its threads do, and what it waits for.
 
+mod explanation;
 mod holdings;
 mod lock_chain;
 mod party;
