@@ -41,6 +41,7 @@ async def call_every_tool(client, child):
         "process_kill": {"pid": child.pid},
         "threshold_set": {"cpu": 80, "mem": 80, "disk": 80},
         "config_set": {"theme": "dark"},
+        "folder_usage": {"path": "/etc"},
     }
     answers = {}
     for tool in (await client.list_tools()).tools:

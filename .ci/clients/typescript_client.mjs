@@ -23,6 +23,7 @@ async function check(label, Client, Transport, mode, revision) {
     process_kill: { pid },
     threshold_set: { cpu: 80, mem: 80, disk: 80 },
     config_set: { theme: "dark" },
+    folder_usage: { path: "/etc" },
   };
   const answers = {};
   for (const { name } of (await client.listTools()).tools) {
