@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use xtop_plugin_samurai::Machine;
 use xtop_plugin_samurai::machine::{
-    Budget, Cause, Detail, Process, Scope, Signal, SocketQuery, Unattended, Window,
+    Budget, Cause, Detail, Process, Scope, Signal, SocketOwner, SocketQuery, Unattended, Window,
 };
 
 use crate::linux::Linux;
@@ -59,7 +59,13 @@ fn end(mut child: Child) {
 
 #[test]
 fn the_incremental_reader_matches_a_fresh_one_under_churn() {
-    let details = [Detail::Program, Detail::Threads, Detail::Descriptors, Detail::Memory];
+    let details = [
+        Detail::Program,
+        Detail::Threads,
+        Detail::Descriptors,
+        Detail::Memory,
+        Detail::MemoryBound,
+    ];
     let (mut incremental, mut children, mut ever) = (linux(), Vec::new(), Vec::new());
     for round in 0..60 {
         children.push(changeling());
@@ -153,5 +159,29 @@ fn sysinfo_kills_and_says_what_it_cannot_do() {
         portable.gauges().sockets(SocketQuery::Listeners).unwrap_err().cause,
         Cause::Unsupported
     );
+    end(child);
+}
+
+#[test]
+fn remembered_sockets_match_a_fresh_readers_as_they_are_opened_and_closed() {
+    let script = "import socket; kept = []\nwhile True: print(); kept.append(socket.create_server(('127.0.0.1', 0))) if input() else kept.pop()";
+    let mut command = Command::new("python3");
+    let mut child =
+        command.args(["-uc", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut incremental, owner) = (linux(), SocketOwner::Processes(vec![child.id()]));
+    let held = |machine: &mut Metered<Linux>| {
+        begin(machine);
+        let sockets = machine.gauges().sockets(SocketQuery::Listeners).unwrap().found.into_iter();
+        std::collections::BTreeSet::from_iter(
+            sockets.filter(|it| it.owner == owner).map(|it| it.inode),
+        )
+    };
+    for round in 0..30 {
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        let remembered = held(&mut incremental);
+        assert_eq!((remembered.len(), &remembered), (round - round / 3 * 2, &held(&mut linux())));
+        writeln!(child.stdin.as_ref().unwrap(), "{}", if round % 3 == 2 { "" } else { "open" })
+            .unwrap();
+    }
     end(child);
 }

@@ -155,7 +155,7 @@ impl<'a> Report<'a> {
         (process.ppid, process.session, process.is_zombie) = (self.ppid, self.session, is_zombie);
         process.state = Observed::known(self.state);
         process.memory = self.or_hidden(is_readable.then_some(self.memory), Source::Memory);
-        process.memory_when_last_run = process.memory;
+        (process.memory_when_last_run, process.memory_bound) = (process.memory, process.memory);
         process.exe = self.or_hidden(path(self.exe), Source::Executable);
         process.cwd = self.or_hidden(path(self.cwd), Source::WorkingDirectory);
         process.program = Observed::known(program);

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use crate::Pid;
-use crate::machine::{CpuUse, Detail, Observed, Process};
+use crate::machine::{CpuUse, Detail, Gap, Observed, Process};
+use crate::reading::Reading;
 
 /// What makes a process heavy.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::VariantNames)]
@@ -51,6 +52,30 @@ pub(crate) fn heaviest<'a>(
     }
     ranked.sort_unstable_by(order);
     ranked.into_iter().map(|(.., process)| process).collect()
+}
+
+/// Enough of `processes` to include the `count` with the most memory, with that memory read.
+/// They must have their `MemoryBound`.
+pub(crate) fn largest(
+    processes: &[Process],
+    count: usize,
+    reading: &Reading,
+) -> Result<Vec<Process>, Gap> {
+    // A process without a bound may have any size.
+    let bound = |process: &Process| {
+        Some(process.memory_bound.noted(reading).map_or(f64::MAX, |it| it as f64))
+    };
+    let mut candidates = count;
+    loop {
+        let mut ranked = heaviest(processes, candidates + 1, bound);
+        let rival = (ranked.len() > candidates).then(|| ranked.pop()).flatten().and_then(bound);
+        let read = reading.with_details(ranked, &[Detail::Memory])?;
+        let is_safe = |process: &&Process| Metric::Memory.weight(process).noted(reading) >= rival;
+        if rival.is_none() || read.iter().filter(is_safe).count() >= count {
+            return Ok(read);
+        }
+        candidates *= 4;
+    }
 }
 
 /// `processes` must be in pid order.

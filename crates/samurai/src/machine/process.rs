@@ -148,6 +148,8 @@ details! {
     Memory => memory: u64, from Memory;
     /// Its resident bytes when it last ran. They are cheap to keep, and show growth.
     MemoryWhenLastRun => memory_when_last_run: u64, from Memory;
+    /// No less than its resident bytes, and cheap. It tells whose are worth reading for a ranking.
+    MemoryBound => memory_bound: u64, from Memory;
     /// Its resident bytes, with each shared page divided among those who share it.
     ProportionalMemory => proportional_memory: u64, from SharedMemory;
     /// What it runs, and as whom. The same `Arc` comes back until that changes.

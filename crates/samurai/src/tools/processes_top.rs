@@ -7,7 +7,7 @@ use super::frame::{Argument, Kind, Spec};
 use super::rows::{GroupKey, GroupRow, OrUnknown, ProcessList, ProcessRow, user};
 use crate::analysis::groups::heaviest_groups;
 use crate::analysis::matching::{Field, Search};
-use crate::analysis::rank::Metric;
+use crate::analysis::rank::{Metric, largest};
 use crate::machine::{Detail, Process};
 use crate::reading::Reading;
 use crate::state::State;
@@ -64,7 +64,9 @@ struct Grouping(Detail, fn(&Process, &Reading) -> Option<Text>, fn(OrUnknown) ->
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Top, Error> {
     let grouping = args.group_by.map(Grouping::by);
-    let mut details = vec![Detail::Cpu, args.sort.detail()];
+    let goes_by_bounds = args.sort == Metric::Memory && grouping.is_none();
+    let mut details =
+        vec![Detail::Cpu, if goes_by_bounds { Detail::MemoryBound } else { args.sort.detail() }];
     details.extend(grouping.as_ref().map(|Grouping(detail, ..)| *detail));
     let processes = match &args.filter {
         None => reading.processes(&details)?,
@@ -72,6 +74,8 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Top, Error
             .run(reading, &details)?,
     };
     let Some(Grouping(_, key, named)) = grouping else {
+        let processes =
+            if goes_by_bounds { largest(&processes, args.count, reading)? } else { processes };
         return Ok(Top::Processes(ProcessRow::of_heaviest(
             &processes, args.sort, args.count, reading,
         )?));

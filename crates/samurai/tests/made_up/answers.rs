@@ -302,3 +302,13 @@ fn a_total_says_when_it_is_a_lower_bound_or_counts_shared_pages_again() {
     }
     assert!(samurai.run(PROCESSES_TREE, "").unwrap().contains("counts a shared page again"));
 }
+
+#[test]
+fn a_ranking_by_memory_is_right_however_loose_the_bounds_are() {
+    let mut samurai = samurai();
+    (100..400).for_each(|pid| {
+        crate::stage::holding(samurai.machine().add(pid, &["/bin/a"]), u64::from(pid) << 16)
+    });
+    let rows = ask(&mut samurai, PROCESSES_TOP, r#"{"sort":"memory","count":3}"#);
+    assert_eq!(column(&rows, "pid"), json!([399, 398, 397]));
+}

@@ -56,6 +56,9 @@ impl MadeUp {
 
     fn seen(&self, process: &Process, details: &[Detail]) -> Process {
         let mut process = Process { memory_when_last_run: process.memory, ..process.clone() };
+        // The bounds are loose, and rank the processes otherwise than their sizes do.
+        process.memory_bound =
+            process.memory.map(|bytes| bytes + (u64::from(process.pid % 7) << 24));
         if let Some(gap) = self.withheld {
             let withheld = Detail::ALL.iter().filter(|detail| detail.source() == gap.source);
             withheld.for_each(|&detail| process.withhold(detail, gap.cause));

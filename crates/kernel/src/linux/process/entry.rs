@@ -30,6 +30,7 @@ pub(super) struct Entry {
     state: State,
     threads: u32,
     fingerprint: u64,
+    pub(super) stack: u64,
     /// Of [`Parts::CHANGES_ONLY_WHEN_RUNNING`], those that it has not run since we read.
     valid: Parts,
     /// The parts that were read, or tried, in the reading with this number.
@@ -67,6 +68,7 @@ impl Entry {
             state: State::Unknown,
             threads: 1,
             fingerprint: 0,
+            stack: 0,
             valid: Parts::empty(),
             fresh: (0, Parts::empty()),
             unreadable: None,
@@ -121,8 +123,16 @@ impl Entry {
     /// Has `stat` read again, which tells whether the rest still holds. It does not tell of a
     /// table of descriptors that is shared with another process.
     pub(super) fn invalidate_stat(&mut self) {
-        let parts = Parts::STAT | Parts::CHANNELS | Parts::DESCRIPTORS;
+        let parts = Parts::STAT | Parts::CHANNELS | Parts::DESCRIPTORS | Parts::MEMORY_BOUND;
         (self.valid, self.fresh.1) = (self.valid - parts, self.fresh.1 - parts);
+    }
+
+    pub(super) fn has_memory_bound(&self) -> bool {
+        self.valid.contains(Parts::MEMORY_BOUND)
+    }
+
+    pub(super) fn invalidate_memory_bound(&mut self) {
+        self.valid -= Parts::MEMORY_BOUND;
     }
 
     /// What has to be read for `wanted` to be current, if anything.
@@ -217,7 +227,7 @@ impl Entry {
         // A run that `stat` shows and the clock has missed would leave all the rest stale.
         let has_changed =
             is_zombie != self.counted.process.is_zombie || stat.fingerprint != self.fingerprint;
-        self.fingerprint = stat.fingerprint;
+        (self.fingerprint, self.stack) = (stat.fingerprint, stat.stack);
         if self.note_clock(clock, at) || has_changed {
             self.forget_earlier_readings();
         }

@@ -24,12 +24,15 @@ bitflags::bitflags! {
         const CHANNELS = 1 << 14;
         /// Whether one of its threads waits for a lock on a file.
         const LOCK_WAIT = 1 << 15;
+        /// `bounds.rs` has the ways in which it can be passed while the process sleeps.
+        const MEMORY_BOUND = 1 << 16;
 
         /// These stay valid for as long as the process's CPU clock stands still.
         const CHANGES_ONLY_WHEN_RUNNING = Self::STAT.bits()
             | Self::PROGRAM.bits()
             | Self::IO.bits()
             | Self::CHANNELS.bits()
+            | Self::MEMORY_BOUND.bits()
             | Self::LOCK_WAIT.bits()
             | Self::DESCRIPTORS.bits()
             | Self::MOUNT_NAMESPACE.bits()
@@ -53,6 +56,7 @@ impl Parts {
             Detail::Memory => Self::MEMORY,
             Detail::MemoryWhenLastRun => Self::MEMORY_WHEN_LAST_RUN,
             Detail::ProportionalMemory => Self::PROPORTIONAL_MEMORY,
+            Detail::MemoryBound => Self::MEMORY_BOUND,
             Detail::Program => Self::PROGRAM,
             Detail::Exe => Self::EXE,
             Detail::Cwd => Self::CWD,

@@ -101,11 +101,11 @@ impl Reader<'_> {
         if parts.contains(Parts::CWD) {
             process.cwd = masked(&self.link("cwd", Source::WorkingDirectory));
         }
-        if parts.intersects(Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN) {
+        if parts.intersects(Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN | Parts::MEMORY_BOUND) {
             process.memory = self.parse("statm", Source::Memory, |statm| {
                 column::<u64>(statm, 1)?.checked_mul(procfs::page_size())
             });
-            process.memory_when_last_run = process.memory;
+            (process.memory_when_last_run, process.memory_bound) = (process.memory, process.memory);
             parts |= Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN;
         }
         if parts.contains(Parts::PROPORTIONAL_MEMORY) {

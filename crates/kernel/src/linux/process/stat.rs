@@ -27,6 +27,8 @@ pub(super) struct Stat {
     pub(super) children_cpu_ns: u64,
     /// A hash of fields that only the process's own running can change.
     pub(super) fingerprint: u64,
+    /// Where its stack starts. Processes that share an address space have the same.
+    pub(super) stack: u64,
     ppid: Option<Pid>,
     group: Option<Pid>,
     session: Option<Pid>,
@@ -71,6 +73,7 @@ impl Stat {
                 stat.minflt,
                 stat.startstack,
             )),
+            stack: stat.startstack,
             ppid: pid(stat.ppid),
             group: pid(stat.pgrp),
             session: pid(stat.session),

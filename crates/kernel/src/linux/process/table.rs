@@ -8,6 +8,7 @@ use std::time::Duration;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Gap, Partial, Source};
 
+use super::bounds::Bounds;
 use super::census::Census;
 use super::entry::{Entry, Presence};
 use super::lag::Lag;
@@ -30,6 +31,7 @@ pub(in crate::linux) struct Table {
     /// In pid order.
     pub(super) entries: Vec<Entry>,
     census: Census,
+    bounds: Bounds,
     texts: Arc<Texts>,
     /// Counts the readings.
     reading: u32,
@@ -73,6 +75,10 @@ impl Table {
             self.check_clocks(access);
             self.rotate(access.clocks.uptime());
             self.admit(&new_pids);
+        }
+        if wanted.contains(Parts::MEMORY_BOUND) {
+            self.read(access, 0..self.entries.len(), Parts::STAT);
+            self.bounds.check(&mut self.entries, access);
         }
         self.read(access, 0..self.entries.len(), wanted);
         if let Some(lag) = self.lag.take_if(|_| by_identity)
