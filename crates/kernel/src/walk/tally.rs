@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use xtop_plugin_samurai::Text;
-use xtop_plugin_samurai::machine::{FileId, FolderPart, FolderUsage, RecentFile, Refusal};
+use xtop_plugin_samurai::machine::{
+    CrowdedFolder, FileId, FolderPart, FolderUsage, RecentFile, Refusal,
+};
 
 const MAX_PARTS: usize = 12;
 const MAX_RECENT: usize = 5;
@@ -31,6 +33,7 @@ pub(crate) struct Tally {
     /// `parts` is thinned out when it has grown to this length.
     pub(super) thin_at: usize,
     pub(super) recent: Vec<LargeFile>,
+    pub(super) most_crowded: Option<(u64, OsString)>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -46,6 +49,8 @@ pub(super) struct Batch {
     pub(super) unreadable: u64,
     pub(super) other_filesystems: u64,
     pub(super) large_files: Vec<LargeFile>,
+    /// How many entries the folder has and its path, if that is many.
+    pub(super) crowded: Option<(u64, OsString)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,6 +96,7 @@ impl Tally {
 
     pub(super) fn add(&mut self, batch: Batch) {
         self.total += batch.amount;
+        self.most_crowded = self.most_crowded.take().max(batch.crowded);
         self.unreadable += batch.unreadable;
         self.other_filesystems += batch.other_filesystems;
         for file in batch.large_files {
@@ -157,6 +163,10 @@ impl Tally {
             unreadable: self.unreadable,
             other_filesystems: self.other_filesystems,
             largest,
+            most_crowded: self
+                .most_crowded
+                .as_ref()
+                .map(|(entries, path)| CrowdedFolder { path: text(path), entries: *entries }),
             recent: recent.collect(),
         })
     }

@@ -20,6 +20,8 @@ const BATCH_ENTRIES: usize = 512;
 /// With this many tasks waiting, more are done in place. That bounds memory, and open folders.
 const MAX_WAITING_FOLDERS: usize = 8192;
 const MAX_WAITING_BATCHES: usize = 8;
+/// From here a folder may matter for its inodes, however small its files are.
+const CROWDED_ENTRIES: u64 = 500;
 
 pub(super) struct Walker {
     pub(super) tally: Mutex<Tally>,
@@ -95,9 +97,10 @@ impl Walker {
         let listing = (!self.is_stopped.load(Relaxed))
             .then(|| batch.readable(folder.path.read_dir()))
             .flatten();
-        let mut entries = Vec::new();
+        let (mut entries, mut listed) = (Vec::new(), 0);
         for entry in listing.into_iter().flatten().take_while(|_| !self.is_stopped.load(Relaxed)) {
             entries.extend(batch.readable(entry));
+            listed += 1;
             if entries.len() == BATCH_ENTRIES {
                 let (entries, folder) = (std::mem::take(&mut entries), folder.clone());
                 share(&self.waiting_batches, MAX_WAITING_BATCHES, scope, move |scope| {
@@ -105,6 +108,7 @@ impl Walker {
                 });
             }
         }
+        batch.crowded = (listed >= CROWDED_ENTRIES).then(|| (listed, folder.path.clone().into()));
         self.count(entries, batch, folder, scope);
     }
 

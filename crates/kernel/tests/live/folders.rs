@@ -25,6 +25,7 @@ fn the_total_is_that_of_du_and_the_parts_lie_at_any_depth() {
     );
     let [file, many] = &usage["largest"].as_array().unwrap()[..] else { panic!("{usage}") };
     assert_contains(&file["path"], "a/b/c/d/big");
+    assert_eq!(usage["most_entries"], json!({"path": many["path"], "entries": 1536}));
     assert_eq!(
         json!([many["path"], many["size_bytes"]]),
         json!([format!("{root}/many"), du(&format!("{root}/many"))])

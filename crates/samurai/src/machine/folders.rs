@@ -35,6 +35,8 @@ pub struct FolderUsage {
     pub other_filesystems: u64,
     /// Disjoint parts that account for most of it, the largest first.
     pub largest: Vec<FolderPart>,
+    /// The folder that directly holds the most entries, if that is many.
+    pub most_crowded: Option<CrowdedFolder>,
     /// The largest files that were written in the last [`Self::RECENT`].
     pub recent: Vec<RecentFile>,
 }
@@ -68,4 +70,13 @@ pub struct RecentFile {
     pub bytes: u64,
     /// The time since it was written.
     pub age: Duration,
+}
+
+/// A folder with many entries, which use up inodes.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct CrowdedFolder {
+    /// Where it is.
+    pub path: Text,
+    /// How many lie directly in it.
+    pub entries: u64,
 }

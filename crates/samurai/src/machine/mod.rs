@@ -25,7 +25,7 @@ pub use caller::{Budget, Caller, Unattended};
 pub use descriptors::{Opened, PipeEnd, UnixSocket};
 pub use events::{KernelEvent, KernelEventKind};
 pub use files::{FileHolder, FileId, FileUse, Holding, KernelUse, OpenFiles, WrittenFile};
-pub use folders::{FolderPart, FolderUsage, FolderWalk, RecentFile};
+pub use folders::{CrowdedFolder, FolderPart, FolderUsage, FolderWalk, RecentFile};
 pub use gap::{Cause, Gap, Observed, Partial, Refusal, Source};
 pub use gauges::Gauges;
 pub use limits::{

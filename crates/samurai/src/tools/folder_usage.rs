@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
 use crate::analysis::inspection::Party;
-use crate::machine::{FolderPart, FolderUsage, RecentFile, Scope};
+use crate::machine::{CrowdedFolder, FolderPart, FolderUsage, RecentFile, Scope};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::{Error, Text, actions};
@@ -38,6 +38,8 @@ pub(super) struct Usage {
     complete: bool,
     unreadable: u64,
     largest: Vec<Part>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    most_entries: Option<CrowdedFolder>,
     recently_written: Vec<Recent>,
 }
 
@@ -78,6 +80,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Usage, Err
         complete: usage.is_complete && usage.unreadable == 0,
         unreadable: usage.unreadable,
         largest: usage.largest.into_iter().map(Part::new).collect(),
+        most_entries: usage.most_crowded,
         recently_written: with_writers(usage.recent, reading),
     })
 }

@@ -262,3 +262,67 @@ fn a_full_file_table_is_found_and_a_hardened_unit_at_its_task_limit_is_not() {
     }];
     assert_finds(samurai, "descriptors", "Warning", "950 of the 1000");
 }
+
+#[test]
+fn threads_that_keep_coming_are_a_leak_and_a_pool_that_has_filled_is_not() {
+    let with_threads = |count: fn(u32) -> u32| {
+        watched(30, |machine, second| machine.process(50).threads = known(count(second as u32)))
+    };
+    assert_finds(
+        with_threads(|second| 40 + 4 * second),
+        "thread_leak",
+        "Warning",
+        "gained 80 threads",
+    );
+    assert_eq!(findings(with_threads(|second| 40 + 20 * second.min(10))), json!([]));
+}
+
+fn idle_for(idle_secs: f32) -> Observed<CpuUse> {
+    known(CpuUse { idle_secs, ..CpuUse::default() })
+}
+
+#[test]
+fn a_few_waiting_clients_count_only_if_their_server_does_not_run() {
+    let server = |idle_secs| {
+        watched(10, move |machine, _| {
+            machine.process(50).cpu = idle_for(idle_secs);
+            let queue = Some(AcceptQueue { waiting: 3, limit: Some(511) });
+            machine.sockets = vec![Socket { queue, ..socket(80, None, &[50]) }];
+        })
+    };
+    assert_finds(server(9.0), "accept_queue", "Warning", "3 connections wait on port 80");
+    assert_eq!(findings(server(0.0)), json!([]));
+}
+
+#[test]
+fn a_postgresql_session_that_is_idle_in_a_transaction_counts_only_if_others_wait() {
+    let database = |other: &'static str| {
+        watched(10, move |machine, _| {
+            machine.add(60, &["postgres", "app idle in transaction"]).cpu = idle_for(9.0);
+            machine.add(61, &["postgres", other]).cpu = idle_for(8.0);
+        })
+    };
+    assert_eq!(
+        assert_finds(database("app INSERT waiting"), "blocked", "Warning", "session 60")["blame"]
+            [0]["pid"],
+        60
+    );
+    assert_eq!(findings(database("app idle")), json!([]));
+}
+
+#[test]
+fn a_full_disk_names_the_writer_of_a_large_deleted_file_and_not_of_a_small_log() {
+    let full = |bytes| {
+        let mut samurai =
+            watched(0, |machine, _| machine.filesystems = vec![disk("/data", GIB, 0, 0)]);
+        let id = FileId { device: 8, number: 1 };
+        samurai.machine().written =
+            vec![WrittenFile { pid: 50, id, path: Text::new("/data/x"), bytes, deleted: true }];
+        samurai
+    };
+    assert_eq!(
+        assert_finds(full(GIB / 2), "disk_full", "Critical", "deleted but still")["blame"][0]["pid"],
+        50
+    );
+    assert_eq!(findings(full(MIB))[0]["blame"], json!([]));
+}

@@ -1,4 +1,4 @@
-//! Processes that wait for a lock on a file, or in state D, and do not get on.
+//! Processes that wait for a lock, or in state D, and do not get on.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -19,7 +19,11 @@ const MAX_EXPLAINED: usize = 8;
 pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
     let waits = scene.reading.gauge_list(|it| it.lock_waits()).required()?;
-    Ok(on_locks(scene, &waits).into_iter().chain(in_state_d(scene)?).collect())
+    Ok(on_locks(scene, &waits)
+        .into_iter()
+        .chain(in_postgresql(scene))
+        .chain(in_state_d(scene)?)
+        .collect())
 }
 
 /// For how long the process is known not to have run.
@@ -57,13 +61,7 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
                 let holder = Some(chain.end())
                     .filter(|&end| end != waiter.pid)
                     .and_then(|end| scene.process(end));
-                let doing = holder.and_then(|it| {
-                    Some(format!(
-                        "{} {}",
-                        it.name.brief(),
-                        Waiting::of_process(it.pid, scene.reading)?.what
-                    ))
-                });
+                let doing = holder.and_then(|it| Waiting::story(Party::of(it), scene.reading));
                 Finding::warning("Processes wait for a file lock")
                     .because(sentence)
                     .because(format!("it has waited for at least {}", duration(*waited)))
@@ -80,6 +78,47 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
         Some(finding.blaming(Blame::these(blamed.filter_map(|&pid| scene.process(pid)))))
     });
     findings.collect()
+}
+
+/// Its locks are in its own memory, but each session's title says whether it waits for one.
+fn in_postgresql(scene: &Scene) -> Option<Finding> {
+    let sessions = |ending: &'static str| {
+        scene.suspects().filter(|it| &*it.name == "postgres").filter(move |session| {
+            let title = session
+                .program
+                .as_ref()
+                .and_then(|it| it.masked_cmd())
+                .noted(scene.reading)
+                .flatten();
+            title.is_some_and(|title| title.trim_end().ends_with(ending))
+                && idle(session, scene) >= TOO_LONG
+        })
+    };
+    let waiters = Vec::from_iter(sessions(" waiting"));
+    let server = waiters.first()?.ppid;
+    let holder = sessions("idle in transaction")
+        .filter(|it| it.ppid == server)
+        .max_by_key(|it| idle(it, scene));
+    let suspect = holder.map(|it| {
+        format!(
+            "session {} has been idle in a transaction for at least {}, and probably holds it",
+            it.pid,
+            duration(idle(it, scene))
+        )
+    });
+    let finding = Finding::warning("PostgreSQL sessions wait for a lock")
+        .because(format!(
+            "{} waited for a lock for over {}",
+            counted(waiters.len(), "PostgreSQL session"),
+            duration(TOO_LONG)
+        ))
+        .because(suspect)
+        .because(holder.and_then(|it| Waiting::story(Party::of(it), scene.reading)))
+        .then(format!(
+            "`SELECT pg_blocking_pids({})` names the session that holds it for certain.",
+            waiters.first()?.pid
+        ));
+    Some(finding.blaming(Blame::these(holder)))
 }
 
 fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {

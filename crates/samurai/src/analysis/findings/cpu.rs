@@ -56,7 +56,11 @@ fn busy_cores(scene: &Scene, Cpu { cores, used, .. }: Cpu) -> Result<Finding, Ga
         blame.is_empty().then(|| "the load is spread over many programs".to_owned())
     };
     let threshold = scene.thresholds.cpu;
-    Ok(Finding::warning("The CPU is saturated")
+    let finding = match blame.is_empty() && in_view < amount * MOSTLY {
+        true => Finding::warning("The CPU is saturated by work that is out of view").symptom(),
+        false => Finding::warning("The CPU is saturated"),
+    };
+    Ok(finding
         .because(format!("the {cores} cores are {used:.0}% busy (threshold {threshold}%)"))
         .because(rest)
         .blaming(blame))

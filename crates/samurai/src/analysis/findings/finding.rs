@@ -18,7 +18,7 @@ pub(crate) struct Finding {
     /// The unit, container or mount that it is about.
     subject: Option<Text>,
     /// Whether it only shows that something is wrong, so that any fitting cause explains it.
-    is_symptom: bool,
+    pub(super) is_symptom: bool,
 }
 
 impl Finding {
@@ -52,6 +52,10 @@ impl Finding {
 
     pub(super) fn symptom(self) -> Self {
         Self { is_symptom: true, ..self }
+    }
+
+    pub(super) fn is_about(&self, subject: &Text) -> bool {
+        self.subject.as_ref() == Some(subject)
     }
 
     pub(crate) fn evidence(&self) -> String {

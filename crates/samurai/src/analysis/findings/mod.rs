@@ -41,6 +41,7 @@ const CHECKS: &[(&str, Check, &str)] = &[
         "Give it more memory, or find why it grows; system_history shows the growth.",
     ),
     ("memory_leak", trends::memory_leaks, "Restart it before then, and look for the leak."),
+    ("thread_leak", trends::thread_leaks, ""),
     ("cgroup_memory", cgroup::memory, ""),
     ("cgroup_pids", cgroup::pids, ""),
     ("crash_loop", trends::crash_loops, ""),
@@ -94,7 +95,7 @@ pub(crate) fn check_all(scene: &Scene) -> Findings {
     }
     not_checked.extend(scene.undecided.take());
     let mut found = incidents::fold(found);
-    found.sort_by_key(|(_, finding)| Reverse(finding.severity));
+    found.sort_by_key(|(_, it)| (Reverse(it.severity), it.is_symptom && it.blame.is_empty()));
     Findings { found, not_checked }
 }
 
@@ -104,7 +105,7 @@ fn with_next_step(mut finding: Finding, usual_step: &str) -> Finding {
         ("", Some(culprit)) => {
             format!("process_info with pid {} shows what it is doing.", culprit.pid)
         }
-        ("", None) => "Ask again as root, and on the host if this is a container.".into(),
+        ("", None) => "Look on the host if this is a container, or as root if the notes say that something is hidden.".into(),
         (step, _) => step.into(),
     });
     finding

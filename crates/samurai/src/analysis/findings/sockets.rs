@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
+use crate::Pid;
 use crate::analysis::inspection::{Party, Waiting};
 use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{AcceptQueue, Cause, Gap, Socket, SocketQuery, SocketState, Source};
 
 const MANY_CLOSED: usize = 100;
+const STILL_SECS: f32 = 5.0;
 /// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
 const USUAL_BACKLOG: u32 = 128;
 
@@ -45,6 +47,7 @@ pub(super) fn close_wait(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 
 pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let is_full = |socket: &Socket| match socket.queue {
+        Some(AcceptQueue { waiting: 1.., .. }) if is_abandoned(socket, scene) => true,
         Some(AcceptQueue { waiting, limit: Some(limit) }) => waiting > limit - limit / 20,
         Some(AcceptQueue { waiting: USUAL_BACKLOG.., limit: None }) => {
             scene.reading.note_gap(Source::QueueLimits.gap(Cause::Hidden));
@@ -58,15 +61,31 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     full.dedup_by_key(|socket| (socket.namespace, socket.local.port()));
     let findings = full.iter().filter_map(|socket| {
         let (AcceptQueue { waiting, limit }, port) = (socket.queue?, socket.local.port());
-        let holders = Vec::from_iter(socket.holders().iter().filter(|&&pid| pid != 1).filter_map(|&pid| scene.process(pid)));
+        let holders = Vec::from_iter(
+            socket.holders().iter().filter(|&&pid| pid != 1).filter_map(|&pid| scene.process(pid)),
+        );
         // A master only holds the socket. Its workers are the ones that accept.
-        let doing = holders.last().and_then(|it| Some(format!("{} {}", Party::of(it), Waiting::of_process(it.pid, scene.reading)?.what)));
+        let doing =
+            holders.last().and_then(|holder| Waiting::story(Party::of(holder), scene.reading));
+        let limit =
+            limit.map(|limit| format!(", whose queue has a limit of {limit}")).unwrap_or_default();
         let finding = Finding::warning(format!("Port {port} is not accepting connections"))
-            .because(format!("{waiting} connections wait on port {port}, whose queue has a limit of {}, so new clients hang", limit?))
+            .because(format!("{waiting} connections wait on port {port}{limit}, so clients hang"))
             .because(doing);
         Some(finding.blaming(Blame::these(holders.into_iter().rev())))
     });
     Ok(findings.collect())
+}
+
+/// A waiting connection wakes a server that is well. This one's processes have not run for long.
+fn is_abandoned(socket: &Socket, scene: &Scene) -> bool {
+    let is_still = |&pid: &Pid| {
+        scene
+            .process(pid)
+            .and_then(|it| it.cpu.noted(scene.reading))
+            .is_some_and(|cpu| cpu.idle_secs >= STILL_SECS)
+    };
+    !socket.holders().is_empty() && socket.holders().iter().all(is_still)
 }
 
 /// The sockets, and the inodes of those that pass `test` both now and a moment later.

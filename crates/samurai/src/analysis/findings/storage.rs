@@ -1,13 +1,16 @@
 //! Disks that are busy, full or broken.
 
-use super::blame::Trouble;
+use super::blame::{Blame, Trouble};
 use super::finding::{Finding, stalled};
 use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::groups::total;
+use crate::analysis::inspection::Party;
 use crate::analysis::managers::quoted;
 use crate::analysis::rank::{self, Metric};
-use crate::machine::{Capacity, Cause, Detail, Disk, Filesystem, Gap, Sizes, State, Writability};
+use crate::machine::{
+    Capacity, Cause, Detail, Disk, Filesystem, Gap, Scope, Sizes, State, Writability,
+};
 use crate::units::{MIB, counted, size};
 
 const STALL_PCT: f64 = 25.0;
@@ -99,7 +102,47 @@ pub(super) fn dead_mounts(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 }
 
 pub(super) fn full_space(scene: &Scene) -> Result<Vec<Finding>, Gap> {
-    full(scene, "space", |sizes| Some(sizes.space), |left| size(left).to_string())
+    let findings = full(scene, "space", |sizes| Some(sizes.space), |left| size(left).to_string())?;
+    if findings.is_empty() {
+        return Ok(findings);
+    }
+    let written = scene
+        .reading
+        .gauge_list(|it| it.written_files(Scope::All))
+        .noted(scene.reading)
+        .unwrap_or_default();
+    let spaces = scene.reading.gauge(|it| it.free_space()).noted(scene.reading).unwrap_or_default();
+    let filesystems = scene.reading.filesystems().required()?;
+    let largest_file = |finding: &Finding| {
+        let device = spaces.iter().find(|it| finding.is_about(&it.mount))?.device;
+        let used = filesystems
+            .iter()
+            .find(|it| it.mounted_by.is_none() && finding.is_about(&it.mount))?
+            .sizes
+            .ignoring_gap()?
+            .space
+            .used();
+        let file = written
+            .iter()
+            .filter(|it| it.id.device == device && it.bytes >= used / 4)
+            .max_by_key(|it| it.bytes)?;
+        Some((file, scene.process(file.pid)?))
+    };
+    let explained = findings.into_iter().map(|finding| match largest_file(&finding) {
+        Some((file, writer)) => {
+            let deleted =
+                if file.deleted { ", which is deleted but still takes that space" } else { "" };
+            let fact = format!(
+                "{} of it is {}{deleted}; {} has it open for writing",
+                size(file.bytes),
+                file.path.cut(200),
+                Party::of(writer)
+            );
+            finding.because(fact).blaming(Blame::these([writer]))
+        }
+        None => finding,
+    });
+    Ok(explained.collect())
 }
 
 pub(super) fn full_inodes(scene: &Scene) -> Result<Vec<Finding>, Gap> {
@@ -130,7 +173,7 @@ fn full(
                     "{place} has used {used}% of its {what}, with {} left (threshold {threshold}%)",
                     amount(capacity.available)
                 ))
-                .about(filesystem.mount.clone())
+                .about(filesystem.mounted_by.is_none().then(|| filesystem.mount.clone()))
                 .then(format!(
                     "folder_usage with path {} shows what fills it, and file_holders what is deleted but still open.",
                     quoted(&path_from_here(filesystem))

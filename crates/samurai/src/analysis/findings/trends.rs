@@ -44,7 +44,7 @@ fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
     let reading = scene.reading;
     // Touching a mapped file or a database's shared buffers makes a process look larger too.
     let kinds = reading.gauge(|it| it.memory_kinds(process.pid)).noted(reading);
-    if kinds.is_some_and(|it| it.anonymous_bytes + it.swapped_bytes < trend.bytes / 4 * 3) {
+    if kinds.is_some_and(|it| it.anonymous_bytes + it.swapped_bytes < trend.amount / 4 * 3) {
         return None;
     }
     let memory = reading.memory().noted(reading)?;
@@ -72,7 +72,7 @@ fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
         .because(format!(
             "{} has grown steadily by {} in the last {}, at {}/s",
             Party::of(process),
-            size(trend.bytes),
+            size(trend.amount),
             duration(trend.span),
             size(trend.bytes_per_sec())
         ))
@@ -82,6 +82,25 @@ fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
             .about(Managers::of([process.pid], reading).name(process.pid))
             .blaming(Blame::these([process])),
     )
+}
+
+pub(super) fn thread_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let leaks = lock(scene.history).thread_leaks();
+    let findings = leaks.into_iter().filter_map(|((pid, _), trend)| {
+        let process = scene.process(pid)?;
+        let threads = scene.reading.gauge(|it| it.threads(pid)).noted(scene.reading)?;
+        let finding = Finding::warning("Threads keep piling up").because(format!(
+            "{} has gained {} threads steadily in the last {}, and has {}; the newest is named {}",
+            Party::of(process),
+            trend.amount,
+            duration(trend.span),
+            threads.len(),
+            threads.last()?.name
+        ));
+        Some(finding.blaming(Blame::these([process])))
+    });
+    Ok(findings.collect())
 }
 
 pub(super) fn filling_disks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
@@ -157,7 +176,7 @@ fn growing_file<'a>(
     let file = (0..4).find_map(|_| {
         scene.wait_a_moment();
         let grown = look()?.into_iter().filter(|it| {
-            is_there(it) && growth(it) > trend.bytes_per_sec() / 10 && it.bytes >= trend.bytes / 4
+            is_there(it) && growth(it) > trend.bytes_per_sec() / 10 && it.bytes >= trend.amount / 4
         });
         // Of a shell and its child that share the file, the one that works writes it.
         grown.max_by_key(|it| {

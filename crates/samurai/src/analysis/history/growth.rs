@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::levels::Trend;
 use super::slot::{Description, REACH};
-use super::space::Trend;
 use super::trail::{Growth, STEP_BYTES, Trail};
 use crate::machine::{Process, ProcessKey};
 use crate::units::MIB;
@@ -130,7 +130,7 @@ impl Trails {
         let leaks = self.live.iter().filter_map(|trail| {
             let trend = self
                 .trends(trail, LEAK_SPAN, now)
-                .filter(|trend| trend.bytes >= LEAK_BYTES)
+                .filter(|trend| trend.amount >= LEAK_BYTES)
                 .last()?;
             // A sawtooth has been this high before.
             let earlier =
@@ -139,8 +139,8 @@ impl Trails {
             let has_fallen = trail
                 .points
                 .windows(2)
-                .any(|it| it[1].0 + trend.span > now && it[1].1 + trend.bytes / 4 < it[0].1);
-            (trail.level(now) >= peak + trend.bytes / 2 && !has_fallen)
+                .any(|it| it[1].0 + trend.span > now && it[1].1 + trend.amount / 4 < it[0].1);
+            (trail.level(now) >= peak + trend.amount / 2 && !has_fallen)
                 .then_some((trail.process, trend))
         });
         let mut leaks = Vec::from_iter(leaks);

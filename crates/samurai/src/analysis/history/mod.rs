@@ -2,13 +2,13 @@
 
 mod events;
 mod growth;
+mod levels;
 mod oom_kills;
 mod report;
 mod restarts;
 mod sample;
 mod sampling;
 mod slot;
-mod space;
 mod timeline;
 mod trail;
 mod trends;
@@ -16,11 +16,11 @@ mod trends;
 use std::sync::Mutex;
 
 pub(crate) use growth::Change;
+pub(crate) use levels::Trend;
 pub(crate) use oom_kills::{OomCounts, OomKill};
 pub(crate) use report::Report;
 pub(crate) use restarts::Start;
 use sample::Sample;
-pub(crate) use space::Trend;
 pub(crate) use timeline::History;
 
 use crate::reading::Reading;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::events::EventRow;
+use super::levels::Trend;
 use super::slot::{MAX_CULPRITS, Peak, Slot};
-use super::space::Trend;
 use super::timeline::History;
 use super::trail::Growth;
 use crate::machine::{KernelEvent, ProcessKey};

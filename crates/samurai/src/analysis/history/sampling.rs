@@ -23,7 +23,12 @@ const MAX_DESCRIBED: usize = 8;
 impl Sample {
     pub(super) fn take(reading: &Reading, history: &Mutex<History>) -> Result<Self, Gap> {
         let cpu = reading.cpu().noted(reading);
-        let processes = reading.processes(&[Detail::Cpu, Detail::Io, Detail::MemoryWhenLastRun])?;
+        let processes = reading.processes(&[
+            Detail::Cpu,
+            Detail::Io,
+            Detail::MemoryWhenLastRun,
+            Detail::Threads,
+        ])?;
         for process in &processes {
             process.cpu.noted(reading);
             process.memory_when_last_run.noted(reading);

@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use super::growth::Trails;
+use super::levels::Levels;
 use super::oom_kills::OomKills;
 use super::restarts::Restarts;
 use super::sample::Sample;
 use super::slot::{Culprit, Description, MAX_CULPRITS, Peak, REACH, Slot};
-use super::space::Spaces;
 use crate::analysis::rank::{Metric, heaviest};
 use crate::machine::{LockWait, Process, ProcessKey};
 
@@ -16,6 +16,8 @@ use crate::machine::{LockWait, Process, ProcessKey};
 const SLOT: Duration = Duration::from_secs(2);
 /// A sample that comes this long after it was due has been held up.
 const STALL: Duration = Duration::from_millis(1500);
+/// Processes with fewer are not followed.
+const MANY_THREADS: u64 = 32;
 /// On a crowded machine, a thread that never rests gets less than a whole core.
 const ONE_CORE: std::ops::Range<f32> = 45.0..135.0;
 
@@ -29,7 +31,9 @@ pub(crate) struct History {
     interval: Duration,
     pub(crate) oom_kills: OomKills,
     pub(super) restarts: Restarts,
-    pub(super) spaces: Spaces,
+    /// By device.
+    pub(super) disk_use: Levels<u64>,
+    pub(super) threads: Levels<ProcessKey>,
     /// Those of the latest sample.
     pub(super) descriptions: HashMap<ProcessKey, Description>,
     /// Since when each process that uses about one core has done so.
@@ -49,7 +53,14 @@ impl History {
         let largest_exit = self.trails.record(&sample.processes, &sample.descriptions, now);
         self.oom_kills.update(sample.oom_kills, now, largest_exit);
         self.restarts.record(&sample.activity, |process| self.trails.is_alive(process), now);
-        self.spaces.record(&sample.spaces, now);
+        // Only its rise matters, so it may count from any start.
+        self.disk_use
+            .record(sample.spaces.iter().map(|it| (it.device, u64::MAX - it.available)), now);
+        let threads = sample
+            .processes
+            .iter()
+            .filter_map(|it| Some((it.key(), it.threads.ignoring_gap()?.into())));
+        self.threads.record(threads.filter(|(_, count)| *count >= MANY_THREADS), now);
         self.descriptions.clone_from(&sample.descriptions);
         let uses_one_core =
             |it: &&Process| it.cpu.ignoring_gap().is_some_and(|cpu| ONE_CORE.contains(&cpu.own));

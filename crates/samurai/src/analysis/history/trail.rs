@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::levels::Trend;
 use super::slot::{Description, REACH};
-use super::space::Trend;
 use crate::Text;
 use crate::machine::ProcessKey;
 use crate::units::MIB;

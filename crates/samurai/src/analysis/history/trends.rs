@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use super::growth::Change;
+use super::levels::Trend;
 use super::restarts::Start;
-use super::space::Trend;
 use super::timeline::History;
 use crate::machine::{LockWait, ProcessKey};
+
+const FILLING_SPAN: Duration = Duration::from_secs(10);
+const THREAD_LEAK_SPAN: Duration = Duration::from_secs(20);
+const LEAKED_THREADS: u64 = 50;
 
 impl History {
     pub(crate) fn watched(&self, now: Duration) -> Duration {
@@ -29,7 +33,14 @@ impl History {
     }
 
     pub(crate) fn filling(&self, device: u64) -> Option<Trend> {
-        self.spaces.filling(device)
+        self.disk_use.rising(device, FILLING_SPAN, 1)
+    }
+
+    pub(crate) fn thread_leaks(&self) -> Vec<(ProcessKey, Trend)> {
+        let leak = |process| {
+            Some((process, self.threads.rising(process, THREAD_LEAK_SPAN, LEAKED_THREADS)?))
+        };
+        self.threads.keys().filter_map(leak).collect()
     }
 
     pub(crate) fn crash_loops(&self, now: Duration) -> Vec<(Start, usize)> {

@@ -111,14 +111,18 @@ pub(super) fn master(process: &Process, parent: &Process, reading: &Reading) -> 
     };
     let is_master =
         process.name.starts_with(program) && (listed(PRE_FORKING, program) || says_so());
+    // PostgreSQL has a worker for each client, and replaces none.
+    let is_for_one_client = program == "postgres";
     is_master.then(|| Manager {
         kind: MASTER,
         name: Text::new(program),
         pid: Some(parent.pid),
         is_direct: true,
-        // PostgreSQL has a worker for each client, and replaces none.
-        restart: if program == "postgres" { Restart::Never } else { Restart::Always },
-        stop: Stop::Command(format!("kill {}", parent.pid)),
+        restart: if is_for_one_client { Restart::Never } else { Restart::Always },
+        stop: Stop::Command(format!(
+            "kill {}",
+            if is_for_one_client { process.pid } else { parent.pid }
+        )),
     })
 }
 

@@ -1,29 +1,27 @@
-//! How fast filesystems fill.
+//! Levels that may rise steadily, such as the use of a filesystem.
 
 use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 use std::time::Duration;
 
-use crate::machine::FreeSpace;
-
 const KEPT: Duration = Duration::from_secs(120);
-const MIN_SPAN: Duration = Duration::from_secs(10);
 /// Samples closer than this are not kept, so that the size does not depend on the interval.
 const STEP: Duration = Duration::from_millis(900);
 
-/// By device: the bytes that were available, oldest first.
+/// Each key's levels, oldest first.
 #[derive(Default)]
-pub(super) struct Spaces(HashMap<u64, VecDeque<(Duration, u64)>>);
+pub(super) struct Levels<Key>(HashMap<Key, VecDeque<(Duration, u64)>>);
 
 /// Something that has risen steadily.
 #[derive(Clone, Copy)]
 pub(crate) struct Trend {
-    pub(crate) bytes: u64,
+    pub(crate) amount: u64,
     pub(crate) span: Duration,
 }
 
 impl Trend {
     pub(crate) fn bytes_per_sec(self) -> u64 {
-        (self.bytes as f64 / self.span.as_secs_f64().max(1.0)) as u64
+        (self.amount as f64 / self.span.as_secs_f64().max(1.0)) as u64
     }
 
     pub(crate) fn time_to_use(self, bytes: u64) -> Duration {
@@ -44,10 +42,10 @@ impl Trend {
             .windows(2)
             .map(|pair| pair[1].checked_sub(pair[0]))
             .collect::<Option<Vec<_>>>()?;
-        let (bytes, last) = (rises.iter().sum::<u64>(), *rises.last()?);
-        let mean = bytes / u64::from(PARTS);
+        let (amount, last) = (rises.iter().sum::<u64>(), *rises.last()?);
+        let mean = amount / u64::from(PARTS);
         (mean > 0 && rises.iter().all(|&rise| rise >= mean / 4) && last >= mean / 2)
-            .then_some(Self { bytes, span })
+            .then_some(Self { amount, span })
     }
 
     /// `shortest`, and each longer span that is worth trying, up to `longest`.
@@ -59,29 +57,33 @@ impl Trend {
     }
 }
 
-impl Spaces {
-    pub(super) fn record(&mut self, spaces: &[FreeSpace], now: Duration) {
-        for space in spaces {
-            let points = self.0.entry(space.device).or_default();
+impl<Key: Copy + Eq + Hash> Levels<Key> {
+    pub(super) fn record(&mut self, levels: impl Iterator<Item = (Key, u64)>, now: Duration) {
+        for (key, level) in levels {
+            let points = self.0.entry(key).or_default();
             if points.back().is_none_or(|&(last, _)| last + STEP <= now) {
-                points.push_back((now, space.available));
+                points.push_back((now, level));
             }
         }
         self.0.retain(|_, points| {
             while points.pop_front_if(|(at, _)| *at + KEPT < now).is_some() {}
-            !points.is_empty()
+            points.back().is_some_and(|&(last, _)| now < last + 2 * STEP)
         });
     }
 
-    /// Over the shortest span in which it has filled steadily, which best tells the present rate.
-    pub(super) fn filling(&self, device: u64) -> Option<Trend> {
-        let points = self.0.get(&device)?;
+    pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
+        self.0.keys().copied()
+    }
+
+    /// Over the shortest span in which it has risen steadily and by `least`, which best tells the
+    /// present rate.
+    pub(super) fn rising(&self, key: Key, shortest: Duration, least: u64) -> Option<Trend> {
+        let points = self.0.get(&key)?;
         let (first, last) = (points.front()?.0, points.back()?.0);
-        let used =
-            |at| u64::MAX - points[points.partition_point(|it| it.0 <= at).saturating_sub(1)].1;
-        let is_still_filling = used(last) > used(last.saturating_sub(MIN_SPAN / 2));
-        Trend::spans(MIN_SPAN, last - first)
-            .find_map(|span| Trend::of(used, span, last))
-            .filter(|_| is_still_filling)
+        let level = |at| points[points.partition_point(|it| it.0 <= at).saturating_sub(1)].1;
+        let is_still_rising = level(last) > level(last.saturating_sub(shortest / 2));
+        let mut trends =
+            Trend::spans(shortest, last - first).filter_map(|span| Trend::of(level, span, last));
+        trends.find(|trend| is_still_rising && trend.amount >= least)
     }
 }
