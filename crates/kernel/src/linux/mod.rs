@@ -206,6 +206,10 @@ impl Gauges for Linux {
         fs::lock_waits(&mut self.access, &mut self.table)
     }
 
+    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
+        self.table.held_up(&mut self.access)
+    }
+
     fn written_files(&mut self, scope: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
         fs::written_files(&mut self.access, &mut self.table, scope)
     }

@@ -100,6 +100,11 @@ pub trait Gauges {
         unsupported(Source::Locks)
     }
 
+    /// The processes that wait for room to write, or for a named pipe's other end.
+    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
+        unsupported(Source::Waits)
+    }
+
     /// The regular files that the processes in `scope` have open for writing.
     fn written_files(&mut self, _: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
         unsupported(Source::Descriptors)

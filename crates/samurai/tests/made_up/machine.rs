@@ -270,6 +270,10 @@ impl Gauges for MadeUp {
         self.give(Source::Locks, Partial::whole(self.lock_waits.clone()))
     }
 
+    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
+        self.give(Source::Waits, Partial::default())
+    }
+
     fn written_files(&mut self, _: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {
         self.give(Source::Descriptors, Partial::whole(self.written.clone()))
     }

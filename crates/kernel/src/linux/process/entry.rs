@@ -9,7 +9,7 @@ use xtop_plugin_samurai::{Pid, RawText, Text};
 use super::descriptors::Channel;
 use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
-use super::request::{ReadRequest, ReadResult, ThreadScan};
+use super::request::{ReadRequest, ReadResult, ThreadScan, Waits};
 use super::stat::Stat;
 use crate::rates::counters::{Counted, ProcessCounters};
 
@@ -22,7 +22,7 @@ pub(super) struct Entry {
     is_server: bool,
     namespaces: Namespaces,
     pub(super) channels: Observed<Box<[Channel]>>,
-    pub(super) may_wait_for_a_lock: bool,
+    pub(super) waits: Waits,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
     thread_scan: Option<ThreadScan>,
@@ -62,7 +62,7 @@ impl Entry {
             is_server: pid == *SERVER,
             namespaces: Namespaces::default(),
             channels: Observed::missing(Source::Descriptors.gap(Cause::NotRequested)),
-            may_wait_for_a_lock: false,
+            waits: Waits::default(),
             clock: None,
             thread_scan: None,
             state: State::Unknown,
@@ -181,7 +181,7 @@ impl Entry {
         if let Some(channels) = result.channels {
             self.channels = channels;
         }
-        self.may_wait_for_a_lock = result.may_wait_for_a_lock.unwrap_or(self.may_wait_for_a_lock);
+        self.waits = result.waits.unwrap_or(self.waits);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = result.namespaces.mount;
         }
@@ -207,7 +207,7 @@ impl Entry {
         if parts.contains(Parts::CHANNELS) {
             self.channels = Observed::missing(gap(Source::Descriptors));
         }
-        self.may_wait_for_a_lock |= parts.contains(Parts::LOCK_WAIT);
+        self.waits.may_wait_for_a_lock |= parts.contains(Parts::WAITS);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = Observed::missing(gap(Source::Namespaces));
         }

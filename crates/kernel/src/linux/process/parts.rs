@@ -22,8 +22,8 @@ bitflags::bitflags! {
         const DESCRIPTOR_LIMIT = 1 << 13;
         /// Its sockets and pipes.
         const CHANNELS = 1 << 14;
-        /// Whether one of its threads waits for a lock on a file.
-        const LOCK_WAIT = 1 << 15;
+        /// Whether one of its threads waits for a lock on a file, or on a pipe.
+        const WAITS = 1 << 15;
         /// `bounds.rs` has the ways in which it can be passed while the process sleeps.
         const MEMORY_BOUND = 1 << 16;
 
@@ -33,7 +33,7 @@ bitflags::bitflags! {
             | Self::IO.bits()
             | Self::CHANNELS.bits()
             | Self::MEMORY_BOUND.bits()
-            | Self::LOCK_WAIT.bits()
+            | Self::WAITS.bits()
             | Self::DESCRIPTORS.bits()
             | Self::MOUNT_NAMESPACE.bits()
             | Self::NETWORK_NAMESPACE.bits()
@@ -41,7 +41,7 @@ bitflags::bitflags! {
 
         const FIXED_IN_SERVER =
             Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits()
-            | Self::LOCK_WAIT.bits();
+            | Self::WAITS.bits();
     }
 }
 

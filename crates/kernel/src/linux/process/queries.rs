@@ -73,10 +73,22 @@ impl Table {
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = self.read_all(access, Parts::STAT | Parts::LOCK_WAIT, false)?;
+        let entries = self.read_all(access, Parts::STAT | Parts::WAITS, false)?;
         Ok(entries.map(|all| {
-            all.into_iter().filter(|it| it.may_wait_for_a_lock).filter_map(Entry::member).collect()
+            all.into_iter()
+                .filter(|it| it.waits.may_wait_for_a_lock)
+                .filter_map(Entry::member)
+                .collect()
         }))
+    }
+
+    pub(in crate::linux) fn held_up(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<Pid>>, Gap> {
+        let entries = self.read_all(access, Parts::STAT | Parts::WAITS, false)?;
+        Ok(entries
+            .map(|all| all.into_iter().filter(|it| it.waits.is_held_up).map(Entry::pid).collect()))
     }
 
     /// The processes in `scope` that have files.

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{Cause, Observed, Owner, Process, Program, Source, State};
+use xtop_plugin_samurai::machine::{
+    Cause, Observed, Owner, Process, Program, Source, State, WaitReason,
+};
 use xtop_plugin_samurai::{RawText, Text};
 
 use super::descriptors::{Channel, each_descriptor};
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
-use super::request::{Failure, ReadRequest, ReadResult, ThreadScan};
+use super::request::{Failure, ReadRequest, ReadResult, ThreadScan, Waits};
 use super::stat::Stat;
 use super::texts::Texts;
 use super::wait::Waiter;
@@ -127,8 +129,7 @@ impl Reader<'_> {
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
         let channels = parts.contains(Parts::CHANNELS).then(|| self.channels());
-        let may_wait_for_a_lock =
-            parts.contains(Parts::LOCK_WAIT).then(|| self.may_wait_for_a_lock(stat.as_ref()));
+        let waits = parts.contains(Parts::WAITS).then(|| self.waits(stat.as_ref()));
         let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);
         ReadResult {
             parts,
@@ -142,7 +143,7 @@ impl Reader<'_> {
             io,
             namespaces,
             channels,
-            may_wait_for_a_lock,
+            waits,
         }
     }
 
@@ -237,18 +238,24 @@ impl Reader<'_> {
     }
 
     /// Another user's `wchan` is blank, like that of a thread that runs.
-    fn may_wait_for_a_lock(&self, stat: Option<&Stat>) -> bool {
+    fn waits(&self, stat: Option<&Stat>) -> Waits {
         let ReadRequest { pid, is_bodiless, .. } = self.request;
         let ids = match stat {
-            _ if is_bodiless || pid == std::process::id() => return false,
+            _ if is_bodiless || pid == std::process::id() => return Waits::default(),
             Some(stat) if stat.threads == 1 => vec![pid],
             _ => self.proc.threads(pid).unwrap_or_default(),
         };
-        let waits = ids
-            .into_iter()
-            .filter_map(|tid| Waiter { proc: self.proc, pid, tid }.waits_for_a_lock());
-        let is_hidden = || self.proc.link(self.path("cwd")) == Err(Errno::ACCESS);
-        waits.reduce(|a, b| a || b).unwrap_or_else(is_hidden)
+        let reasons = Vec::from_iter(
+            ids.into_iter().filter_map(|tid| Waiter { proc: self.proc, pid, tid }.reason()),
+        );
+        let is_hidden =
+            reasons.is_empty() && self.proc.link(self.path("cwd")) == Err(Errno::ACCESS);
+        Waits {
+            may_wait_for_a_lock: is_hidden || reasons.contains(&WaitReason::FileLock),
+            is_held_up: reasons
+                .iter()
+                .any(|it| matches!(it, WaitReason::Write | WaitReason::PipeOpen)),
+        }
     }
 
     /// A thread's own file would have only that thread's share.

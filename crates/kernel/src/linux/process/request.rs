@@ -54,5 +54,14 @@ pub(super) struct ReadResult {
     pub(super) io: Option<Observed<ProcessIo>>,
     pub(super) namespaces: Namespaces,
     pub(super) channels: Option<Observed<Box<[Channel]>>>,
-    pub(super) may_wait_for_a_lock: Option<bool>,
+    pub(super) waits: Option<Waits>,
+}
+
+/// The waits of a process's threads that may be trouble.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Waits {
+    /// It is also true if that is hidden.
+    pub(super) may_wait_for_a_lock: bool,
+    /// It waits for room in a pipe, or for a named pipe's other end.
+    pub(super) is_held_up: bool,
 }

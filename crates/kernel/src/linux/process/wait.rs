@@ -67,7 +67,12 @@ impl Waiter<'_> {
 
     /// `None` if `wchan` does not tell, because it is hidden or the thread is running.
     pub(in crate::linux) fn waits_for_a_lock(self) -> Option<bool> {
-        Some(by_function(&self.function()?) == Some(FileLock))
+        self.reason().map(|reason| reason == FileLock)
+    }
+
+    /// Goes by `wchan` alone, which is cheap.
+    pub(super) fn reason(self) -> Option<WaitReason> {
+        Some(by_function(&self.function()?).unwrap_or(Other))
     }
 
     /// How often it has been on a core.

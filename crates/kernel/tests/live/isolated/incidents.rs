@@ -102,7 +102,7 @@ fn a_deadlock_between_scripts_is_critical_at_once() {
 
 #[test]
 #[ignore = "needs root"]
-fn watching_finds_a_long_lock_wait_a_leak_and_the_writer_of_a_filling_disk() {
+fn watching_finds_a_long_lock_wait_a_pipe_deadlock_a_leak_and_the_writer_of_a_filling_disk() {
     in_namespaces(|| {
         let mut server = Server::start();
         let holder = Child::script("exec 9> /mnt/lock; flock 9; echo; read line");
@@ -114,11 +114,20 @@ fn watching_finds_a_long_lock_wait_a_leak_and_the_writer_of_a_filling_disk() {
         };
         let leaker = repeating("kept = []", "kept.append(b'x' * 2**20)");
         let writer = repeating("log = open('/mnt/log', 'wb', 0)", "log.write(bytes(2**19))");
+        let _paged = Child::shell("yes | sleep 1000");
+        let parent = Child::python(
+            "import subprocess as s; c = s.Popen('yes', stdout=s.PIPE); print(); c.wait()",
+        );
         std::thread::sleep(Duration::from_secs(24));
         let diagnosis = server.diagnose();
-        for (kind, culprit) in
-            [("blocked", &holder), ("memory_leak", &leaker), ("disk_filling", &writer)]
-        {
+        let blocked =
+            diagnosis["findings"].as_array().unwrap().iter().filter(|it| it["kind"] == "blocked");
+        assert_eq!(
+            Vec::from_iter(blocked.map(|it| &it["blame"][0]["pid"])),
+            [parent.pid(), holder.pid()],
+            "{diagnosis}"
+        );
+        for (kind, culprit) in [("memory_leak", &leaker), ("disk_filling", &writer)] {
             assert_eq!(finding(&diagnosis, kind)["blame"][0]["pid"], culprit.pid(), "{diagnosis}");
         }
         assert_contains(&finding(&diagnosis, "disk_filling")["evidence"], "/mnt/log");

@@ -7,7 +7,7 @@ use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
 use crate::analysis::Severity;
-use crate::analysis::inspection::{LockChain, Party, Waiting};
+use crate::analysis::inspection::{LockChain, Party, Story, Waiting};
 use crate::machine::{Detail, Gap, LockWait, Process, State};
 use crate::units::{counted, duration};
 use crate::{Pid, lock};
@@ -15,6 +15,7 @@ use crate::{Pid, lock};
 const TOO_LONG: Duration = Duration::from_secs(5);
 /// Each one that is explained takes several reads.
 const MAX_EXPLAINED: usize = 8;
+const MAX_NOTED: usize = 3;
 
 pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
@@ -22,6 +23,7 @@ pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     Ok(on_locks(scene, &waits)
         .into_iter()
         .chain(in_postgresql(scene))
+        .chain(on_pipes(scene))
         .chain(in_state_d(scene)?)
         .collect())
 }
@@ -61,7 +63,7 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
                 let holder = Some(chain.end())
                     .filter(|&end| end != waiter.pid)
                     .and_then(|end| scene.process(end));
-                let doing = holder.and_then(|it| Waiting::story(Party::of(it), scene.reading));
+                let doing = holder.and_then(|it| Story::of(Party::of(it), scene.reading).text());
                 Finding::warning("Processes wait for a file lock")
                     .because(sentence)
                     .because(format!("it has waited for at least {}", duration(*waited)))
@@ -78,6 +80,31 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
         Some(finding.blaming(Blame::these(blamed.filter_map(|&pid| scene.process(pid)))))
     });
     findings.collect()
+}
+
+/// A full pipe is normal, as behind a pager. It is a finding only if its reader waits for its
+/// writer, and otherwise gets a note.
+fn on_pipes(scene: &Scene) -> Option<Finding> {
+    let held_up = scene.reading.gauge_list(|it| it.held_up()).noted(scene.reading)?;
+    let is_still = |process: &Process| idle(process, scene) >= TOO_LONG;
+    let lasting =
+        held_up.into_iter().filter_map(|pid| scene.process(pid)).filter(|it| is_still(it));
+    lasting.take(MAX_NOTED).find_map(|process| {
+        let story = Story::of(Party::of(process), scene.reading);
+        let ring = story.ring().into_iter().flatten().rev().filter_map(|it| scene.process(it.pid));
+        let ring = Vec::from_iter(ring);
+        if ring.is_empty() || !ring.iter().all(|it| is_still(it)) {
+            let waited = duration(idle(process, scene));
+            scene
+                .reading
+                .note(format!("For {waited} or more, which may be meant so: {}.", story.text()?));
+            return None;
+        }
+        let finding = Finding::warning("Processes are deadlocked on a pipe")
+            .with_severity(Severity::Critical);
+        let next = "The reader must drain the pipe before it waits; until then, end the writer.";
+        Some(finding.because(story.text()).then(next.to_owned()).blaming(Blame::these(ring)))
+    })
 }
 
 /// Its locks are in its own memory, but each session's title says whether it waits for one.
@@ -113,7 +140,7 @@ fn in_postgresql(scene: &Scene) -> Option<Finding> {
             duration(TOO_LONG)
         ))
         .because(suspect)
-        .because(holder.and_then(|it| Waiting::story(Party::of(it), scene.reading)))
+        .because(holder.and_then(|it| Story::of(Party::of(it), scene.reading).text()))
         .then(format!(
             "`SELECT pg_blocking_pids({})` names the session that holds it for certain.",
             waiters.first()?.pid

@@ -6,7 +6,7 @@ use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
 use crate::Pid;
-use crate::analysis::inspection::{Party, Waiting};
+use crate::analysis::inspection::{Party, Story};
 use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{AcceptQueue, Cause, Gap, Socket, SocketQuery, SocketState, Source};
 
@@ -66,7 +66,7 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         );
         // A master only holds the socket. Its workers are the ones that accept.
         let doing =
-            holders.last().and_then(|holder| Waiting::story(Party::of(holder), scene.reading));
+            holders.last().and_then(|holder| Story::of(Party::of(holder), scene.reading).text());
         let limit =
             limit.map(|limit| format!(", whose queue has a limit of {limit}")).unwrap_or_default();
         let finding = Finding::warning(format!("Port {port} is not accepting connections"))

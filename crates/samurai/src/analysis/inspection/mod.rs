@@ -4,11 +4,13 @@ mod explanation;
 mod holdings;
 mod lock_chain;
 mod party;
+mod story;
 mod threads;
 mod waiting;
 
 pub(crate) use holdings::{DescriptorSummary, Holdings};
 pub(crate) use lock_chain::LockChain;
 pub(crate) use party::Party;
+pub(crate) use story::Story;
 pub(crate) use threads::ThreadSummary;
 pub(crate) use waiting::Waiting;

@@ -10,19 +10,18 @@ use crate::machine::{Observed, Opened, State, Thread, Wait, WaitReason};
 use crate::reading::Reading;
 
 const MAX_OTHERS: usize = 5;
-const MAX_STEPS: usize = 4;
 
 #[derive(Serialize)]
 pub(crate) struct Waiting {
-    on: &'static str,
+    pub(super) on: &'static str,
     pub(crate) what: String,
     /// The thread that waits, if it is not the main one.
     #[serde(skip_serializing_if = "Option::is_none")]
     tid: Option<Pid>,
     #[serde(flatten)]
-    party: Option<Party>,
+    pub(super) party: Option<Party>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    others: Vec<Party>,
+    pub(super) others: Vec<Party>,
     #[serde(skip)]
     pub(crate) is_for_storage: bool,
 }
@@ -32,21 +31,6 @@ impl Waiting {
         let threads = reading.gauge(|it| it.threads(pid)).noted(reading)?;
         let holdings = Observed::from(Holdings::of(pid, reading)).noted(reading);
         Self::of(pid, &threads, holdings.as_ref(), reading)
-    }
-
-    /// What a process waits for, what that one waits for in turn, and so on for a few steps.
-    pub(crate) fn story(first: Party, reading: &Reading) -> Option<String> {
-        let (mut told, mut next) = (Vec::<(Party, String)>::new(), Some(first));
-        while let Some(party) = next
-            .take()
-            .filter(|it| told.len() < MAX_STEPS && told.iter().all(|(known, _)| known != it))
-            && let Some(waiting) = Self::of_process(party.pid, reading)
-        {
-            next = waiting.party;
-            told.push((party, waiting.what));
-        }
-        let sentences = told.into_iter().map(|(party, what)| format!("{party} {what}"));
-        sentences.reduce(|story, sentence| story + "; " + &sentence)
     }
 
     /// `None` if the process is simply at work.
