@@ -109,7 +109,8 @@ impl Drop for Child {
 }
 
 pub fn example(name: &str) -> PathBuf {
-    let example = Path::new(BUILT_XTOP).with_file_name("examples").join(name);
+    let built = Path::new(BUILT_XTOP).with_file_name("examples");
+    let example = std::env::var_os("XTOP_EXAMPLES").map_or(built, PathBuf::from).join(name);
     assert!(example.exists(), "the tests need `cargo build --examples`, which `cargo test` does");
     example
 }
