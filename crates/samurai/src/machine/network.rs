@@ -27,15 +27,18 @@ pub enum SocketQuery {
     Port(u16),
     /// The TCP connections whose peers have closed them, and every listener.
     ClosedByPeer,
+    /// The TCP listeners on which connections wait.
+    BackedUp,
     /// Every one.
     All,
 }
 
 impl SocketQuery {
     /// Whether a socket is asked for.
-    pub fn includes(self, &Socket { local, remote, state, .. }: &Socket) -> bool {
+    pub fn includes(self, &Socket { local, remote, state, queue, .. }: &Socket) -> bool {
         match self {
             Self::All => true,
+            Self::BackedUp => queue.is_some_and(|queue| queue.waiting > 0),
             Self::ClosedByPeer => remote.is_none() || state == SocketState::CloseWait,
             Self::Listeners => remote.is_none(),
             Self::Port(port) => local.port() == port || remote.is_none_or(|it| it.port() == port),

@@ -90,7 +90,8 @@ pub(super) fn sockets(
     let version = procfs::KernelVersion::current().map(|it| (it.major, it.minor));
     let has_bound = version.is_ok_and(|it| it >= LISTS_BOUND_SINCE);
     let mut found = InetSockets { has_bound, sockets: Vec::new() };
-    for table in TABLES {
+    let is_for_tcp = matches!(query, SocketQuery::BackedUp | SocketQuery::ClosedByPeer);
+    for table in TABLES.into_iter().filter(|it| it.protocol == Protocol::Tcp || !is_for_tcp) {
         let dumped = diag.as_ref().map_err(|error| *error).and_then(|diag| table.dump(diag, query));
         found.has_bound &= dumped.is_ok() || table.protocol != Protocol::Tcp;
         found.sockets.extend(dumped.or_else(|_| table.read(proc, &task))?);
@@ -106,6 +107,7 @@ impl Table {
             SocketQuery::Listeners => {
                 (StateFlags::LISTEN | StateFlags::CLOSE, ExtensionFlags::empty())
             }
+            SocketQuery::BackedUp => (StateFlags::LISTEN, ExtensionFlags::empty()),
             SocketQuery::ClosedByPeer => {
                 (StateFlags::LISTEN | StateFlags::CLOSE_WAIT, ExtensionFlags::empty())
             }
@@ -113,6 +115,8 @@ impl Table {
         };
         // For TCP, asking for `CLOSE` would only make the kernel walk every connection.
         let (protocol, states) = match self.protocol {
+            // Bound sockets are in a large table of their own, which takes as long to walk.
+            Protocol::Tcp if !states.contains(StateFlags::CLOSE) => (IPPROTO_TCP, states),
             Protocol::Tcp => (IPPROTO_TCP, (states - StateFlags::CLOSE) | BOUND_INACTIVE),
             Protocol::Udp => (IPPROTO_UDP, states),
         };

@@ -55,7 +55,7 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         }
         _ => false,
     };
-    let (mut full, lasting) = lasting(scene, SocketQuery::Listeners, 1, is_full)?;
+    let (mut full, lasting) = lasting(scene, SocketQuery::BackedUp, 1, is_full)?;
     full.retain(|socket| lasting.contains(&socket.inode));
     full.sort_by_key(|socket| socket.local.port());
     full.dedup_by_key(|socket| (socket.namespace, socket.local.port()));
