@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::server::Server;
 use crate::{crowd, median, timed};
 
-const ROUNDS: usize = 7;
-const CALLS_PER_ROUND: usize = 7;
+const ROUNDS: usize = 15;
+const CALLS_PER_ROUND: usize = 5;
 const IDLE: Duration = Duration::from_secs(30);
 
 /// `other` is another build of `xtop`, which then takes its turns too.

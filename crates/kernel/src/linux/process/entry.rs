@@ -79,7 +79,11 @@ impl Entry {
         self.counted.process.pid
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    pub(super) fn is_running_beside_us(&self) -> bool {
+        self.is_running() && !self.is_server
+    }
+
+    fn is_running(&self) -> bool {
         self.state == State::Run
     }
 

@@ -40,6 +40,11 @@ pub(in crate::linux) struct Table {
     lag: Option<Lag>,
     /// Whether some entry has been found gone, and is still to be dropped.
     has_gone: bool,
+    /// Whether a process has ended or started since the last look for orphans.
+    has_exits: bool,
+    /// As the last look at the clocks counted them, which spares two passes.
+    tasks: usize,
+    running: usize,
     rotation: Rotation,
 }
 
@@ -69,8 +74,8 @@ impl Table {
             if !slow.is_empty() {
                 self.read(access, known.collect::<Vec<_>>(), slow);
             }
-            self.lag = Lag::since(tick, by_identity.then(|| self.known_runnable()), access);
-            let new_pids = self.census.new_pids(access, self.tasks())?;
+            self.lag = Lag::since(tick, by_identity.then_some(self.running + 1), access);
+            let new_pids = self.census.new_pids(access, self.tasks.max(self.entries.len()))?;
             self.is_scanned = true;
             self.check_clocks(access);
             self.rotate(access.clocks.uptime());
@@ -87,11 +92,11 @@ impl Table {
             self.check_clocks(access);
             self.read(access, 0..self.entries.len(), wanted);
         }
-        if is_scan {
+        // Under hidepid, a parent can end without our ever seeing it.
+        let has_hidepid = access.has_hidepid();
+        if is_scan && (std::mem::take(&mut self.has_exits) || has_hidepid) {
             self.follow_adoptions(access, wanted);
         }
-
-        let has_hidepid = access.has_hidepid();
         if has_hidepid {
             self.entries.retain(|entry| entry.gap().is_none_or(|gap| gap.cause != Cause::Hidden));
         }
@@ -137,9 +142,14 @@ impl Table {
     }
 
     fn check_clocks(&mut self, access: &Access) {
+        (self.tasks, self.running) = (0, 0);
         for entries in self.entries.chunks_mut(CLOCKS_PER_TIMESTAMP) {
             let now = access.clocks.uptime();
-            entries.iter_mut().for_each(|it| it.check_clock(access.clocks.cpu_time(it.pid()), now));
+            for entry in entries {
+                entry.check_clock(access.clocks.cpu_time(entry.pid()), now);
+                self.tasks += entry.tasks();
+                self.running += usize::from(entry.is_running_beside_us());
+            }
         }
     }
 
@@ -173,15 +183,9 @@ impl Table {
         }
     }
 
-    /// Processes and their threads.
-    fn tasks(&self) -> usize {
-        self.entries.iter().map(Entry::tasks).sum()
-    }
-
     /// This thread, and one for each other process that is running.
     fn known_runnable(&self) -> usize {
-        let own_pid = std::process::id();
-        1 + self.entries.iter().filter(|entry| entry.is_running() && entry.pid() != own_pid).count()
+        1 + self.entries.iter().filter(|entry| entry.is_running_beside_us()).count()
     }
 
     /// A sleeping process gets a new parent when its own exits.
@@ -245,6 +249,8 @@ impl Table {
         let mut unanswered = Vec::new();
         for (&(index, request), result) in requests.iter().zip(results) {
             let entry = &mut self.entries[index];
+            let started = entry.counted.process.started;
+            let is_read = matches!(result, Ok(Ok(_)));
             match result {
                 Ok(Ok(result)) => entry.update(result, self.reading),
                 Ok(Err(Failure::Gone)) => (entry.presence, self.has_gone) = (Presence::Gone, true),
@@ -253,6 +259,9 @@ impl Table {
                 }
                 Err(cause) => unanswered.push(((index, request), cause)),
             }
+            // A new process counts too: its parent may have ended before it was ever seen.
+            let process = &entry.counted.process;
+            self.has_exits |= !is_read || process.is_zombie || process.started != started;
         }
         unanswered
     }
