@@ -164,19 +164,26 @@ fn a_new_process_is_seen_at_once_when_the_pids_come_full_circle() {
 #[ignore = "needs root"]
 fn a_killed_family_makes_no_spike_for_whoever_reaps_it() {
     in_namespaces(|| {
-        let parent = Child::script(&format!("sh -c 'echo; {SPIN}' & {SPIN}"));
-        let (mut server, child) = (Server::start(), parent.children()[0]);
-        server.call("config_set", json!({"interval_ms": 100}));
-        wait_for("some work", || parent.cpu_time() > Duration::from_secs(3));
-        drop(parent);
+        let shell =
+            Child::script(&format!("({{ echo; {SPIN}; }} & {SPIN}) 2> /dev/null; read line"));
+        let (mut server, parent) = (Server::start(), shell.children()[0]);
+        let child: u32 = output(&format!("pgrep -P {parent}")).trim().parse().unwrap();
+        wait_for("some work", || output(&format!("ps -o times= -p {child}")).trim() == "3");
+        // A sample between the two exits would tell the server who has adopted the child.
+        server.call("config_set", json!({"interval_ms": 60_000}));
+        server.call("system_history", json!({}));
+        output(&format!("kill -KILL {parent}"));
+        wait_for("the adoption", || output(&format!("ps -o ppid= -p {child}")).trim() == "1");
         // This test is pid 1, and so the orphan's heir.
         let orphan = rustix::process::Pid::from_raw(child as i32).unwrap();
         rustix::process::kill_process(orphan, rustix::process::Signal::KILL).unwrap();
         rustix::process::waitpid(Some(orphan), rustix::process::WaitOptions::empty()).unwrap();
+        let top = server.call("processes_top", json!({}));
         let diagnosis = server.diagnose();
         let history = server.call("system_history", json!({}));
         let most = 100.0 * std::thread::available_parallelism().unwrap().get() as f64;
         for blame in [
+            &top,
             &diagnosis["busiest"],
             &diagnosis["findings"][0]["blame"],
             &history["peaks"][0]["blame"],
