@@ -22,14 +22,16 @@ fn a_parent_that_a_sibling_has_filled_counts_before_our_own_empty_group() {
 
 #[test]
 fn reclaimable_slab_is_not_use() {
-    let group = Group::new("slab", &[("memory.max", "48M")]);
+    let group = Group::new("slab", &[]);
     // Each lookup of a missing file leaves a negative entry in the kernel's cache.
     let _looker = group.run(
         "exec python3 -uc \"import os; any(os.path.exists(f'/var/{n:0200}') for n in range(150000)); print(); input()\"",
     );
     let charged: u64 = group.get("memory.current").trim().parse().unwrap();
     assert!(charged > 40 << 20, "{charged}");
-    let diagnosis = group.server().diagnose();
+    // The limit comes last, because reaching one makes the kernel drop much of that cache at once.
+    group.set("memory.max", &(charged + (1 << 20)).to_string());
+    let diagnosis = Server::start().diagnose();
     assert!(!kinds(&diagnosis).contains(&"cgroup_memory"), "{diagnosis}");
 }
 
