@@ -109,9 +109,11 @@ pub(super) fn run(args: Args, reading: &Reading, state: &State) -> Result<Info, 
     let has_depth = !process.is_zombie && !process.kernel_thread;
     let depth = has_depth.then(|| Depth::of(&process, reading, state));
     // What could not be read of a process that has exited meanwhile is no gap.
-    if reading.has_gaps_in(process.pid) {
+    if has_depth && reading.has_gaps_in(process.pid) {
         reading.release();
-        reading.process(process.pid, &[])?;
+        if reading.process(process.pid, &[])?.is_zombie {
+            return Err(Error::Failed(format!("process {} has just exited", process.pid)));
+        }
     }
     let io = has_depth.then(|| process.io.noted(reading)).flatten();
     let age = process.started.map(|at| reading.uptime().saturating_sub(at));

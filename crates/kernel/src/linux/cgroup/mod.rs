@@ -32,7 +32,10 @@ pub(super) fn limits(
         let text = proc.text(&file).map_err(cause)?;
         Ok(limits::read(&proc, &mounts, Membership::parse(&text)?, scope == LimitScope::All))
     });
-    let mut limits = read.flatten().map_err(|cause| Source::Limits.gap(cause))?;
+    let mut limits = read.flatten().map_err(|cause| match scope {
+        LimitScope::Process(pid) => Source::Limits.gap(cause).of(pid),
+        LimitScope::Server | LimitScope::All => Source::Limits.gap(cause),
+    })?;
     limits.found.allowed_cores = (scope == LimitScope::Server).then(allowed_cores).flatten();
     Ok(limits)
 }
