@@ -168,6 +168,11 @@ impl Process {
         (self.pid, self.started)
     }
 
+    /// Its masked command line. It needs [`Detail::Program`].
+    pub(crate) fn cmd(&self) -> Observed<Option<&Text>> {
+        self.program.as_ref().and_then(|program| program.masked_cmd())
+    }
+
     /// It needs [`Detail::Program`].
     pub(crate) fn owner(&self) -> Observed<&Owner> {
         self.program.as_ref().and_then(|program| program.owner.as_ref())

@@ -124,8 +124,7 @@ fn tell_namesakes_apart(rows: &mut [Row], reading: &Reading) -> Result<(), Gap> 
     let has_namesake = |row: &&Row| rows.iter().filter(|it| it.name == row.name).count() > 1;
     let shown = reading
         .processes_among(rows.iter().filter(has_namesake).map(|row| row.pid), &[Detail::Program])?;
-    let cmd =
-        |it: &Process| it.program.as_ref().and_then(|it| it.masked_cmd()).noted(reading)?.cloned();
+    let cmd = |it: &Process| it.cmd().noted(reading)?.cloned();
     for row in rows {
         let Some(process) = rank::find(&shown, row.pid) else { continue };
         let Some(own) = cmd(process) else { continue };

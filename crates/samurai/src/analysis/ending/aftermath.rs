@@ -103,9 +103,7 @@ impl Aftermath {
     }
 
     fn as_successor(&self, process: &Process, reading: &Reading) -> Option<Restarted> {
-        let cmd = |it: &Process| {
-            it.program.as_ref().and_then(|it| it.masked_cmd()).noted(reading)?.cloned()
-        };
+        let cmd = |it: &Process| it.cmd().noted(reading)?.cloned();
         (cmd(process)? == cmd(&self.target)?).then_some(())?;
         let managers = Managers::of([process.pid], reading);
         let (by, stop) = match managers.all(process.pid).iter().find(|it| it.is_direct) {

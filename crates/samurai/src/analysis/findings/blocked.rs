@@ -111,12 +111,7 @@ fn on_pipes(scene: &Scene) -> Option<Finding> {
 fn in_postgresql(scene: &Scene) -> Option<Finding> {
     let sessions = |ending: &'static str| {
         scene.suspects().filter(|it| &*it.name == "postgres").filter(move |session| {
-            let title = session
-                .program
-                .as_ref()
-                .and_then(|it| it.masked_cmd())
-                .noted(scene.reading)
-                .flatten();
+            let title = session.cmd().noted(scene.reading).flatten();
             title.is_some_and(|title| title.trim_end().ends_with(ending))
                 && idle(session, scene) >= TOO_LONG
         })

@@ -86,7 +86,7 @@ fn descriptions(
 }
 
 fn short_cmd(process: &Process, reading: &Reading) -> Option<Text> {
-    let cmd = process.program.as_ref().and_then(|program| program.masked_cmd()).noted(reading)?;
+    let cmd = process.cmd().noted(reading)?;
     cmd.map(|cmd| cmd.cut(CMD_BYTES))
 }
 

@@ -127,7 +127,7 @@ pub(super) fn master(process: &Process, parent: &Process, reading: &Reading) -> 
 }
 
 fn cmd<'a>(process: &'a Process, reading: &Reading) -> Option<&'a Text> {
-    process.program.as_ref().and_then(|program| program.masked_cmd()).noted(reading)?
+    process.cmd().noted(reading)?
 }
 
 impl Job<'_> {

@@ -133,7 +133,7 @@ impl CpuColumns {
 }
 
 pub(in crate::tools) fn cmd(process: &Process, max_bytes: usize, reading: &Reading) -> OrUnknown {
-    let cmd = process.program.as_ref().and_then(|program| program.masked_cmd());
+    let cmd = process.cmd();
     OrUnknown::cut(cmd.noted(reading).flatten(), max_bytes)
 }
 
