@@ -111,7 +111,8 @@ pub(super) fn run(args: Args, reading: &Reading, state: &State) -> Result<Info, 
     // What could not be read of a process that has exited meanwhile is no gap.
     if has_depth && reading.has_gaps_in(process.pid) {
         reading.release();
-        if reading.process(process.pid, &[])?.is_zombie {
+        // It gives up its executable some time before it is a zombie.
+        if reading.process(process.pid, &[Detail::Exe])?.exe == Observed::known(None) {
             return Err(Error::Failed(format!("process {} has just exited", process.pid)));
         }
     }
