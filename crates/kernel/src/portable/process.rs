@@ -97,7 +97,8 @@ impl<'a> Report<'a> {
             pid: process.pid().as_u32(),
             name: process.name().as_encoded_bytes(),
             ppid: process.parent().map(sysinfo::Pid::as_u32),
-            session: process.session_id().map(sysinfo::Pid::as_u32),
+            // A session whose leader is outside this pid namespace has the number 0.
+            session: process.session_id().map(sysinfo::Pid::as_u32).filter(|&leader| leader != 0),
             state: match process.status() {
                 ProcessStatus::Run => State::Run,
                 ProcessStatus::Sleep => State::Sleep,
