@@ -1,6 +1,7 @@
 //! The incremental reader against a fresh one, and against `sysinfo`.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -65,6 +66,8 @@ fn the_incremental_reader_matches_a_fresh_one_under_churn() {
         Detail::Descriptors,
         Detail::Memory,
         Detail::MemoryBound,
+        Detail::Exe,
+        Detail::Cgroups,
     ];
     let (mut incremental, mut children, mut ever) = (linux(), Vec::new(), Vec::new());
     for round in 0..60 {
@@ -160,6 +163,37 @@ fn sysinfo_kills_and_says_what_it_cannot_do() {
         Cause::Unsupported
     );
     end(child);
+}
+
+#[test]
+fn remembered_files_match_a_fresh_readers_as_they_are_closed_renamed_and_deleted() {
+    let root = tempfile::tempdir().unwrap();
+    let path =
+        |folder: usize, file: usize| root.path().join(format!("{}/{}", folder % 2, file % 3));
+    (0..2).for_each(|folder| std::fs::create_dir(root.path().join(folder.to_string())).unwrap());
+    let holders = |machine: &mut Metered<Linux>, path: &Path| {
+        begin(machine);
+        let found = machine.gauges().open_files(path.to_str()).map(|it| it.found.holders);
+        format!("{:?}", found.ok())
+    };
+    let (mut incremental, mut children) = (linux(), Vec::new());
+    for round in 0..40 {
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"exec 3>> "$0"; read a; exec 3>&-; read a; exec cat"#]);
+        command.arg(path(round, round / 2)).stdin(Stdio::piped()).stdout(Stdio::null());
+        children.push(command.spawn().unwrap());
+        writeln!(children[round * round % 7 % children.len()].stdin.as_ref().unwrap()).unwrap();
+        children.iter().for_each(wait_until_asleep);
+        let _ = match round % 5 {
+            0 => std::fs::remove_file(path(round / 5, round)),
+            _ => std::fs::rename(path(round / 3, round), path(round / 3 + 1, round / 4)),
+        };
+        for asked in [path(round, 0).parent().unwrap(), &path(round / 2, round)] {
+            assert_eq!(holders(&mut incremental, asked), holders(&mut linux(), asked), "{round}");
+        }
+    }
+    assert!(holders(&mut incremental, root.path()).contains("deleted: true"));
+    children.into_iter().for_each(end);
 }
 
 #[test]

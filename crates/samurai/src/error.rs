@@ -16,6 +16,8 @@ pub enum Error {
     Gap(Gap),
     /// We looked, and no process has this pid.
     NoProcess(Pid),
+    /// The process has exited while it was being read.
+    Exited(Pid),
     /// The client no longer wants the answer.
     Cancelled,
 }
@@ -51,6 +53,7 @@ impl fmt::Display for Error {
             Self::NoProcess(pid) => {
                 write!(out, "no process has pid {pid}; it may have exited, or be a thread's id")
             }
+            Self::Exited(pid) => write!(out, "process {pid} has just exited"),
             Self::Cancelled => write!(out, "the call was cancelled"),
         }
     }

@@ -94,6 +94,10 @@ impl<M: Machine + 'static> Samurai<M> {
         lock(&self.state.activity).last_action = Some((tool.spec.action, outcome));
         match answer {
             Ok(answer) => Ok(with_notes(answer + &shortfall.unwrap_or_default(), &notes)),
+            // What could not be read of a process that is gone is no gap.
+            Err(error @ (Error::NoProcess(_) | Error::Exited(_))) => {
+                Err(Failure { error, notes: Vec::new() })
+            }
             Err(error) => Err(Failure { error, notes }),
         }
     }

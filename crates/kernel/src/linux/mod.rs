@@ -30,6 +30,7 @@ pub use fs::{PROXY_COMMAND, ProxyRequest};
 
 use self::access::Access;
 use self::clocks::SystemClocks;
+use self::fs::FileIndex;
 use self::kernel_log::KernelLog;
 use self::proc::Proc;
 use self::process::Table;
@@ -43,6 +44,7 @@ use crate::rates::counters::{
 pub(crate) struct Linux {
     access: Access,
     table: Table,
+    files: FileIndex,
     users: Users,
     kernel_log: KernelLog,
     /// Only a server that samples watches them.
@@ -61,6 +63,7 @@ impl Linux {
         Ok(Self {
             access,
             table: Table::default(),
+            files: FileIndex::default(),
             users: Users::default(),
             kernel_log: KernelLog::default(),
             unit_starts: LazyCell::new(UnitStarts::watch),
@@ -80,6 +83,7 @@ impl Platform for Linux {
     fn begin(&mut self, budget: &Budget) {
         self.access.prober.begin(budget);
         self.users.expire(self.uptime());
+        self.files.expire(self.uptime());
         self.expire();
     }
 
@@ -151,7 +155,7 @@ impl Gauges for Linux {
     }
 
     fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {
-        fs::open_files(&mut self.access, &mut self.table, path)
+        fs::open_files(&mut self.access, &mut self.table, &mut self.files, path)
     }
 
     fn hold(&mut self, pid: Pid) -> Result<Box<dyn ProcessHandle>, Refusal> {
@@ -207,7 +211,8 @@ impl Gauges for Linux {
     }
 
     fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
-        self.table.held_up(&mut self.access)
+        let members = self.table.waiters(&mut self.access, Scope::All, |it| it.is_held_up)?;
+        Ok(members.map(|members| members.iter().map(|member| member.pid).collect()))
     }
 
     fn written_files(&mut self, scope: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {

@@ -87,6 +87,14 @@ impl Mount {
         self.options.split(',').any(|each| each.split_once('=').is_some_and(|(its, _)| its == key))
     }
 
+    /// The folders that an overlay is made of, as whoever mounted it named them.
+    pub(super) fn layers(&self) -> impl Iterator<Item = PathBuf> {
+        let options = (self.kind == "overlay").then(|| self.options.split(','));
+        let settings = options.into_iter().flatten().filter_map(|option| option.split_once('='));
+        let lists = settings.filter(|(key, _)| ["lowerdir", "lowerdir+", "upperdir"].contains(key));
+        lists.flat_map(|(_, list)| list.split(':')).map(|layer| unescape(layer.as_bytes()))
+    }
+
     /// The format is in `proc_pid_mountinfo(5)`. `procfs` cannot read paths that are not UTF-8.
     fn parse(line: &[u8]) -> Option<Self> {
         let fields: Vec<_> = line.split(|&byte| byte == b' ').collect();

@@ -139,7 +139,7 @@ impl<'a> Report<'a> {
         Program {
             name: RawText::new(self.name),
             cmd: self.or_hidden(cmd, Source::CommandLine),
-            last_exe: self.or_hidden(exe, Source::Executable),
+            exe: self.or_hidden(exe, Source::Executable),
             owner: self.or_hidden(self.owner.clone(), Source::User),
         }
     }

@@ -42,6 +42,14 @@ pub(super) struct Read {
     is_stuck: bool,
 }
 
+#[cfg(target_os = "linux")]
+impl Subject {
+    pub(crate) fn path(path: &std::path::Path) -> Self {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        Self::Path(BuildHasherDefault::<DefaultHasher>::new().hash_one(path))
+    }
+}
+
 impl InProgress {
     /// Lists `subject` while `read` runs.
     pub(super) fn during<T>(

@@ -121,6 +121,16 @@ fn a_child_a_terminal_a_mutex_and_a_stop_are_named() {
 }
 
 #[test]
+fn a_traced_process_names_its_debugger() {
+    let debugger = Child::python(
+        "import ctypes, os\nif not os.fork():\n ctypes.CDLL(None).ptrace(0, 0, 0, 0); os.execlp('true', 'true')\n\
+         os.wait(); print(); input()",
+    );
+    let waiting = Server::start().info(debugger.children()[0])["waiting"].take();
+    assert_eq!(json!([waiting["on"], waiting["pid"]]), json!(["traced", debugger.pid()]));
+}
+
+#[test]
 fn the_spinning_thread_comes_first_and_its_id_leads_to_its_process() {
     let (_turn, mut server) = (alone(), Server::start());
     let child = Child::actor(&["threads:4", "spinner:1"]);

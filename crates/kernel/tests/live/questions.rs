@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::os::unix::process::CommandExt;
 
 use serde_json::json;
 
-use crate::support::server::{Server, finding, pids, row};
-use crate::support::stage::{Child, SPIN, alone, folder, output, wait_for};
+use crate::support::server::{Server, assert_contains, finding, pids, row};
+use crate::support::stage::{Child, SPIN, alone, example, folder, output, wait_for};
 
 #[test]
 fn why_is_it_slow() {
@@ -149,11 +150,14 @@ fn what_spiked_earlier() {
     let (spike, mut server) = (Child::shell(SPIN), Server::start());
     // Each of these calls takes a sample.
     server.call("system_history", json!({}));
-    let growth = Child::actor(&["mebibytes:200"]);
+    let mut actor = std::process::Command::new(example("actor"));
+    let growth = Child::ready(actor.arg0("actor").arg("mebibytes:200"));
     server.call("system_history", json!({}));
     let (spike_pid, growth_pid) = (spike.pid(), growth.pid());
     drop((spike, growth));
     let history = server.call("system_history", json!({"seconds": 60}));
     assert_eq!(row(&history["peaks"][0]["blame"], "pid", spike_pid)["exited"], true);
-    assert_eq!(row(&history["memory_growth"], "pid", growth_pid)["exited"], true);
+    let grown = row(&history["memory_growth"], "pid", growth_pid);
+    assert_eq!(grown["exited"], true);
+    assert_contains(&grown["cmd"], "mebibytes:200");
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::server::{Server, pids, row};
+use crate::support::server::{Server, assert_contains, pids, row};
 use crate::support::stage::{Child, SPIN, alone, folder, wait_for};
 
 #[test]
@@ -177,4 +177,46 @@ fn many_threads_and_descriptors_are_counted() {
         rules.contains(&"high_thread_anomaly") && rules.contains(&"suspicious_fd_anomaly"),
         "{alerts}"
     );
+}
+
+#[test]
+fn a_program_that_renames_itself_is_found_and_killed_by_its_executables_name() {
+    let (mut server, folder) = (Server::start(), folder());
+    let program = folder.path().join("runtime");
+    crate::support::stage::copy("/bin/sh".as_ref(), &program);
+    let script = "printf MainThread > /proc/$$/comm; echo; read line";
+    let child = Child::ready(Command::new(program).args(["-c", script]));
+    assert_eq!(server.search("^runtime$", "name"), [child.pid()]);
+    let kill = json!({"pid": child.pid(), "expect_name": "runtime"});
+    assert_eq!(server.call("process_kill", kill)["killed"], true);
+}
+
+#[test]
+fn a_tree_says_that_it_counts_shared_pages_again() {
+    let parent = Child::script("exec 3<&0; cat <&3 & echo; wait");
+    let (_, notes) =
+        Server::start().call_with_notes("processes_tree", json!({"pid": parent.pid()}));
+    assert_contains(&notes, "counts a shared page again");
+}
+
+#[test]
+fn a_regex_that_would_take_seconds_is_refused() {
+    let search = json!({"pattern": r"(?-u:[a-p][ -~]{12000}\d{9})", "fields": "cmd"});
+    assert_contains(&Server::start().refusal("processes_search", search), "would be slow to match");
+}
+
+#[test]
+fn an_executable_that_is_moved_while_its_processes_sleep_is_judged_at_its_new_place() {
+    let (mut server, folder) = (Server::start(), folder());
+    let children = [(); 3].map(|()| Child::named(&folder, "plain", &[]));
+    children.iter().for_each(|child| child.wait_for_state('S'));
+    let mut accused = || {
+        let alerts = server.call("process_alerts", json!({}));
+        let critical = alerts.as_array().unwrap().iter().filter(|it| it["severity"] == "Critical");
+        critical.filter(|alert| children.iter().any(|it| alert["pid"] == it.pid())).count()
+    };
+    assert_eq!(accused(), 0);
+    std::fs::rename(folder.path().join("plain"), folder.path().join("xmrig")).unwrap();
+    assert_eq!(accused(), 3);
+    assert_eq!(server.search("/plain$", "exe"), [0; 0]);
 }

@@ -88,3 +88,12 @@ fn non_blocking_streams_are_served() {
     server.wait_for_state('S');
     assert_eq!(std::io::read_to_string(ours).unwrap().matches(r#""tools":["#).count(), 100);
 }
+
+#[test]
+fn a_key_that_a_client_adds_to_every_call_does_not_stop_a_kill() {
+    let (mut server, child) = (Server::start(), Child::actor(&[]));
+    let refusal = server.refusal("process_kill", json!({"pid": child.pid(), "dry_run": true}));
+    assert!(refusal.contains("nothing was done"), "{refusal}");
+    let kill = json!({"pid": child.pid(), "wait_for_previous": true});
+    assert_eq!(server.call("process_kill", kill)["killed"], true);
+}

@@ -89,6 +89,8 @@ fn a_process_that_a_cgroup_freezes_or_thaws_has_its_present_state() {
         );
         assert_contains(&rows[0]["state"], state);
         assert!(by_state.contains(&child.pid()), "{by_state:?}");
+        assert!(server.search(&format!("^{letter}$"), "state").contains(&child.pid()));
+        assert_eq!(server.info(child.pid())["waiting"]["on"] == "frozen", freezer == "FROZEN");
     }
 }
 
@@ -107,4 +109,26 @@ fn a_starved_server_keeps_what_is_still_valid() {
         assert_eq!(server.search("actor needle$", "cmd"), [known.pid()]);
     }
     group.set("cpu.max", "max");
+}
+
+#[test]
+fn one_of_many_sleepers_that_is_moved_to_another_group_shows_there() {
+    let (crowd, other) = (Group::new("many", &[]), Group::new("other", &[]));
+    let shell = crowd.run("for n in $(seq 100); do sleep 9999 & done; echo; wait");
+    wait_for("the sleepers", || output("ps -o state= -C sleep | grep -c S") == "100\n");
+    let mut server = Server::start();
+    let mut counts = || {
+        let rows = server.call("processes_top", json!({"group_by": "cgroup", "filter": "^sleep$"}));
+        let count = |name: &str| {
+            rows.as_array()
+                .unwrap()
+                .iter()
+                .find(|it| it["cgroup"] == name)
+                .map(|it| it["count"].clone())
+        };
+        json!([count("/many"), count("/other")])
+    };
+    assert_eq!(counts(), json!([100, null]));
+    other.set("cgroup.procs", &shell.children()[50].to_string());
+    assert_eq!(counts(), json!([99, 1]));
 }

@@ -118,10 +118,14 @@ impl Socket {
 }
 
 /// A network namespace, such as a container's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NetworkNamespace {
-    /// The lowest pid in it, by which `nsenter -t` would enter it.
-    pub first_pid: Pid,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum NetworkNamespace {
+    /// By the lowest pid in it, by which `nsenter -t` would enter it.
+    #[serde(rename = "network_namespace_of_pid")]
+    OfProcess(Pid),
+    /// No process is in it, so it goes by the number that `lsns` shows.
+    #[serde(rename = "network_namespace")]
+    Mounted(u64),
 }
 
 /// A transport protocol.

@@ -6,16 +6,15 @@ use crate::{RawText, Text};
 /// What Linux appends to the path of a file that is in use but gone.
 pub const DELETED: &str = " (deleted)";
 
-/// What a process runs, and as whom. Only the process itself can change any of it.
+/// What a process runs, and as whom. Others can only rename or delete its executable.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
     /// Its whole name.
     pub name: RawText,
     /// Its command line. A kernel thread and a zombie have none.
     pub cmd: Observed<Option<RawText>>,
-    /// Its executable's path when it last ran or was last asked for [`Exe`](super::Detail::Exe).
-    /// One that is gone ends in [`DELETED`].
-    pub last_exe: Observed<Option<RawText>>,
+    /// Its executable's path. One that is gone ends in [`DELETED`].
+    pub exe: Observed<Option<RawText>>,
     /// Whose it is.
     pub owner: Observed<Owner>,
 }
@@ -41,7 +40,7 @@ impl Program {
 
     /// The executable's file name, which stays when a program gives itself another name.
     pub(crate) fn file_name(&self) -> Observed<Option<&str>> {
-        self.last_exe.as_ref().map(|exe| {
+        self.exe.as_ref().map(|exe| {
             let path = exe.as_ref()?.masked();
             path.strip_suffix(DELETED).unwrap_or(path).rsplit(['/', '\\']).next()
         })

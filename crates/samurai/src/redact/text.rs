@@ -25,7 +25,7 @@ pub struct Text(Arc<str>);
 ///
 /// It has no `Serialize` or `Display`, and its `Debug` is masked, so it cannot reach an answer by
 /// accident.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct RawText {
     masked: Text,
     /// `None` if masking changed nothing.

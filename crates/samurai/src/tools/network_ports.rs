@@ -56,9 +56,9 @@ pub(super) struct Port {
     owner: Owner,
     #[serde(skip_serializing_if = "Option::is_none")]
     managed_by: Option<Text>,
-    /// A process in the socket's network namespace, if that is not the server's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    network_namespace_of_pid: Option<Pid>,
+    /// Only if it is not the server's.
+    #[serde(flatten)]
+    namespace: Option<NetworkNamespace>,
 }
 
 #[derive(Serialize)]
@@ -170,7 +170,7 @@ impl Port {
                 .clone()
                 .filter(|_| first.main_holder().is_none_or(|pid| pid == 1)),
             owner,
-            network_namespace_of_pid: first.namespace.map(|namespace| namespace.first_pid),
+            namespace: first.namespace,
         })
     }
 }

@@ -113,7 +113,7 @@ pub(super) fn run(args: Args, reading: &Reading, state: &State) -> Result<Info, 
         reading.release();
         // It gives up its executable some time before it is a zombie.
         if reading.process(process.pid, &[Detail::Exe])?.exe == Observed::known(None) {
-            return Err(Error::Failed(format!("process {} has just exited", process.pid)));
+            return Err(Error::Exited(process.pid));
         }
     }
     let io = has_depth.then(|| process.io.noted(reading)).flatten();

@@ -41,7 +41,7 @@ fn stage(samurai: &mut Samurai<MadeUp>, first_pid: u32, row: &str) {
         process.descriptors = known(number("fds=").unwrap_or(3));
         edit(process, |it| {
             it.name = value("name=").map_or(it.name.clone(), RawText::new);
-            it.last_exe = known(Some(RawText::new(exe)));
+            it.exe = known(Some(RawText::new(exe)));
             let words = [value("argv0=").unwrap_or(path), arguments];
             it.cmd = known(Some(RawText::command(words.iter().filter(|it| !it.is_empty()))));
             let real = number("uid=").unwrap_or(USER);

@@ -67,8 +67,7 @@ impl MadeUp {
             process.program = process.program.map(|program| {
                 let mut program = Program::clone(&program);
                 program.cmd = Observed::from(part(Source::CommandLine)).and_then(|()| program.cmd);
-                program.last_exe =
-                    Observed::from(part(Source::Executable)).and_then(|()| program.last_exe);
+                program.exe = Observed::from(part(Source::Executable)).and_then(|()| program.exe);
                 program.owner = Observed::from(part(Source::User)).and_then(|()| program.owner);
                 Arc::new(program)
             });
@@ -283,7 +282,7 @@ struct Walked(FolderUsage);
 
 impl FolderWalk for Walked {
     fn has_ended_within(&mut self, _: Duration) -> bool {
-        true
+        self.0.is_complete
     }
 
     fn entries(&self) -> u64 {

@@ -4,6 +4,7 @@
 mod alerts;
 mod answers;
 mod diagnosis;
+mod folders;
 mod history;
 mod incidents;
 mod kill;

@@ -65,7 +65,7 @@ impl MadeUp {
         let program = Program {
             name: RawText::new(command[0].rsplit('/').next().unwrap()),
             cmd: known(Some(RawText::command(command))),
-            last_exe: known(Some(RawText::new(command[0]))),
+            exe: known(Some(RawText::new(command[0]))),
             owner: known(Owner::Uid { real: USER, effective: USER }),
         };
         let process = Process {

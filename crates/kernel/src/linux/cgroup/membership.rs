@@ -16,6 +16,9 @@ pub(super) enum Version {
 }
 
 impl<'a> Membership<'a> {
+    /// Those that [`cgroups`](Self::cgroups) goes by. The empty one stands for the v2 tree.
+    pub(super) const CONTROLLERS: [&'static str; 5] = ["", "name=systemd", "memory", "cpu", "pids"];
+
     pub(in crate::linux) fn parse(text: &'a str) -> Result<Self, Cause> {
         text.contains(':').then_some(Self(text)).ok_or(Cause::Unreadable)
     }

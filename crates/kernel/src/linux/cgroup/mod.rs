@@ -5,16 +5,18 @@ mod membership;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::DirEntryExt;
 
 use xtop_plugin_samurai::machine::{Gap, LimitScope, Partial, Source};
 use xtop_plugin_samurai::{Pid, Text};
 
 pub(super) use membership::Membership;
+use membership::Version;
 
 use super::access::Access;
 use super::mounts::Mount;
-use super::proc::{Proc, cause};
+use super::proc::{Proc, cause, lossy};
 use crate::probe::Subject;
 use crate::rates::counters::LimitCounters;
 
@@ -38,6 +40,30 @@ pub(super) fn limits(
     })?;
     limits.found.allowed_cores = (scope == LimitScope::Server).then(allowed_cores).flatten();
     Ok(limits)
+}
+
+/// In rising order, the threads that are in all the groups that `file`, a `/proc/<pid>/cgroup`,
+/// names for the controllers that we show. `None` if one of those groups cannot be read.
+pub(super) fn members(access: &mut Access, file: &str) -> Option<Vec<Pid>> {
+    let (proc, mounts) = (access.proc.clone(), access.mounts().ok()?);
+    let membership = Membership::parse(file).ok()?;
+    let trees = Membership::CONTROLLERS.iter().filter_map(|it| Some((it, membership.group(it)?.0)));
+    let lists = trees.map(|(controller, version)| {
+        let name = if version == Version::V1 { "tasks" } else { "cgroup.threads" };
+        Some(limits::folder(&proc, &mounts, membership, controller)?.join(name))
+    });
+    let lists: BTreeSet<_> = lists.collect::<Option<_>>()?;
+    let read = move || {
+        let mut threads = Vec::new();
+        for list in &lists {
+            let text = lossy(proc.rows(list).ok()?);
+            threads.extend(text.lines().filter_map(|line| line.parse::<Pid>().ok()));
+        }
+        threads.sort();
+        let in_all = threads.chunk_by(Pid::eq).filter(|repeats| repeats.len() == lists.len());
+        Some(in_all.map(|repeats| repeats[0]).collect())
+    };
+    access.prober.read_one(Subject::Machine("cgroup"), read).ok()?
 }
 
 /// A frozen process looks as if it slept. Its own group tells of a frozen one above it too.

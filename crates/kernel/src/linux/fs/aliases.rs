@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use crate::linux::mounts::{Mount, containing};
 
 /// A subtree of one filesystem, whoever mounts it where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Region {
-    device: u64,
-    path: PathBuf,
+    pub(super) device: u64,
+    pub(super) path: PathBuf,
 }
 
 /// Where some regions show in one namespace.

@@ -133,7 +133,7 @@ impl Candidate {
     fn probe(&self, proxies: &Proxies) -> Probed {
         let mut point = self
             .through
-            .map(|it| format!("/proc/{}/root", it.task_id))
+            .map(|it| format!("/proc/{}/root", it.tasks.first))
             .unwrap_or_default()
             .into_bytes();
         point.extend(self.mount.point.as_os_str().as_bytes());

@@ -37,7 +37,7 @@ pub(in crate::linux) fn walk(
     let place = locate(access, given, &foreign, proxies.clone())?;
     let Located { home, mounts, mount, path } = Located::new(&place, &own, &foreign);
     let from_here = |path: &Path| match home {
-        Some(home) => Path::new(&format!("/proc/{}/root", home.member.task_id))
+        Some(home) => Path::new(&format!("/proc/{}/root", home.member.tasks.first))
             .join(path.strip_prefix("/").unwrap_or(path)),
         None => path.to_owned(),
     };

@@ -28,7 +28,7 @@ pub(super) fn kernel_uses(access: &mut Access, target: Option<&Target>) -> Vec<K
         let (path, deleted) =
             file.strip_suffix(DELETED).map_or((&*file, false), |path| (path, true));
         let is_asked_for =
-            target.map_or(deleted, |it| it.aliases_for(None).include(Path::new(path)));
+            target.map_or(deleted, |it| it.aliases_in(None).include(Path::new(path)));
         is_asked_for.then(|| KernelUse { by: Text::new(user), path: Text::new(path), deleted })
     });
     uses.collect()

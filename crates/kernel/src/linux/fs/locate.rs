@@ -1,6 +1,5 @@
 //! Following a path that a person gave, without letting a dead mount hold the server.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 
 use rustix::io::Errno;
@@ -54,7 +53,7 @@ pub(super) fn locate(
     proxies: Proxies,
 ) -> Result<Place, Refusal> {
     let (path, own) = (absolute(given).map_err(|error| refusal(errno(&error)))?, access.mounts()?);
-    let subject = Subject::Path(BuildHasherDefault::<DefaultHasher>::new().hash_one(&path));
+    let subject = Subject::path(&path);
     let mut all = own.iter().chain(foreign.iter().flat_map(|it| &it.mounts));
     let has_fuse = all.any(|mount| mount.involves_fuse);
     let followed = path.clone();
@@ -80,11 +79,11 @@ pub(super) fn locate(
     }
 }
 
-/// `/var/run/a` as `/run/a`. It stays as it is if following it might hang.
-pub(super) fn without_links(path: PathBuf, mounts: &[Mount]) -> PathBuf {
-    let is_local = containing(mounts, &path).is_some_and(|mount| !mount.is_remote());
-    let is_safe = is_local && first_unsafe_mount(&path, mounts).is_none();
-    is_safe.then(|| path.canonicalize().ok()).flatten().unwrap_or(path)
+/// `/var/run/a` as `/run/a`. `None` if nothing is there, or if following it might hang.
+pub(super) fn without_links(path: &Path, mounts: &[Mount]) -> Option<PathBuf> {
+    let is_local = containing(mounts, path).is_some_and(|mount| !mount.is_remote());
+    let is_safe = is_local && first_unsafe_mount(path, mounts).is_none();
+    is_safe.then(|| path.canonicalize().ok())?
 }
 
 /// Follows `path` and its links, and stops before it would touch FUSE or `/proc`.

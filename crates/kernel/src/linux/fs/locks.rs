@@ -58,9 +58,10 @@ impl Line {
 }
 
 /// The lock that is held through a descriptor.
-pub(super) fn held(proc: &Proc, member: Member, descriptor: &Descriptor) -> Option<Lock> {
-    let info =
-        proc.text(format!("{}/fdinfo/{}", member.task_id, descriptor.name.to_str().ok()?)).ok()?;
+pub(super) fn held(proc: &Proc, descriptor: &Descriptor) -> Option<Lock> {
+    let info = proc
+        .text(format!("{}/fdinfo/{}", descriptor.task_id, descriptor.name.to_str().ok()?))
+        .ok()?;
     let locks = info.lines().filter_map(|line| Line::parse(line.strip_prefix("lock:")?));
     locks.map(|line| line.lock).max_by_key(|lock| lock.exclusive)
 }
@@ -68,8 +69,10 @@ pub(super) fn held(proc: &Proc, member: Member, descriptor: &Descriptor) -> Opti
 pub(super) fn waiting(
     access: &mut Access,
     table: &mut Table,
+    scope: Scope,
 ) -> Result<Partial<Vec<Waiting>>, Gap> {
-    let Partial { found: members, mut gaps } = table.possible_lock_waiters(access)?;
+    let Partial { found: members, mut gaps } =
+        table.waiters(access, scope, |waits| waits.may_wait_for_a_lock)?;
     if members.is_empty() {
         return Ok(Partial { found: Vec::new(), gaps });
     }
@@ -105,7 +108,7 @@ fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
     let mut waits = Vec::from_iter(listed.map(|line| {
         let mut found = None;
         // Without its descriptors, the wait is known and only the path is not.
-        let _ = each_descriptor(proc, member.task_id, |descriptor| {
+        let _ = each_descriptor(proc, member.tasks, |descriptor| {
             let is_locked =
                 |(id, _): &(FileId, _)| id.number == line.inode && descriptor.channel().is_none();
             found = found.take().or_else(|| file(&descriptor).filter(is_locked));
@@ -120,10 +123,9 @@ fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
         waits.extend(numbers.map(|number| Waiting {
             pid,
             lock: Lock { state: LockState::Waiting, kind: None, exclusive: None },
-            file:
-                number.and_then(|it| {
-                    Descriptor::visit(proc, member.task_id, it, |it| file(&it)).ok()?
-                }),
+            file: number.and_then(|it| {
+                Descriptor::visit(proc, member.tasks.first, it, |it| file(&it)).ok()?
+            }),
             obstacle: None,
             runs,
         }));
@@ -135,7 +137,7 @@ pub(in crate::linux) fn lock_waits(
     access: &mut Access,
     table: &mut Table,
 ) -> Result<Partial<Vec<LockWait>>, Gap> {
-    let Partial { found: waits, mut gaps } = waiting(access, table)?;
+    let Partial { found: waits, mut gaps } = waiting(access, table, Scope::All)?;
     // A POSIX lock stays with its taker. The others go wherever the open file is inherited.
     let owner =
         |wait: &Waiting| wait.obstacle.filter(|it| it.lock.kind == Some(LockKind::Posix))?.pid;
@@ -167,16 +169,14 @@ fn holders(
     let Partial { found: members, mut gaps } = table.members_in(access, Scope::All)?;
     let looked = scan(access, &members, Subject::Descriptors, move |proc, member| {
         let mut locked = HashSet::new();
-        each_descriptor(proc, member.task_id, |descriptor| {
+        each_descriptor(proc, member.tasks, |descriptor| {
             let id = descriptor
                 .link
                 .starts_with(b"/")
                 .then(|| descriptor.inode().ok())
                 .flatten()
                 .map(|it| it.id);
-            locked.extend(
-                id.filter(|id| files.contains(id) && held(proc, member, &descriptor).is_some()),
-            );
+            locked.extend(id.filter(|id| files.contains(id) && held(proc, &descriptor).is_some()));
             Ok(())
         })?;
         Ok(Vec::from_iter(locked.into_iter().map(|id| (member.pid, id))))

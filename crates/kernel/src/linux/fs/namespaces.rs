@@ -26,8 +26,8 @@ pub(super) fn foreign_mounts(
 ) -> Vec<ForeignMounts> {
     let others = representatives(members, |namespaces| namespaces.mount, gaps);
     let tables = scan(access, &others, Subject::Namespace, |proc, member| {
-        let root = OsString::from_vec(proc.link(format!("{}/root", member.task_id))?).into();
-        let mounts = mounts::parse(&proc.rows(format!("{}/mountinfo", member.task_id))?);
+        let root = OsString::from_vec(proc.link(format!("{}/root", member.tasks.first))?).into();
+        let mounts = mounts::parse(&proc.rows(format!("{}/mountinfo", member.tasks.first))?);
         Ok(ForeignMounts { member, root, mounts })
     });
     let tables = tables

@@ -8,32 +8,19 @@ use std::sync::Mutex;
 
 use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{
-    DELETED, FileHolder, FileUse, Holding, Lock, OpenFiles, PipeEnd,
+    DELETED, FileHolder, FileId, FileUse, Holding, Lock, OpenFiles, PipeEnd,
 };
 use xtop_plugin_samurai::{Text, lock};
 
+use super::index::KnownFile;
 use super::locks::{self, Waiting};
-use super::mappings::{Mapping, mappings};
+use super::mappings::Mapping;
 use super::socket_files::SocketUses;
 use super::target::Target;
+use super::uses::{Use, each_use, is_file};
 use crate::linux::inode::Inode;
 use crate::linux::proc::{Proc, is_absent};
-use crate::linux::process::{Channel, Descriptor, Member, each_descriptor};
-use xtop_plugin_samurai::machine::FileId;
-
-/// Shared memory that shows as a deleted file, but is on no filesystem of the user's.
-const NOT_FILES: [&str; 8] = [
-    "/memfd:",
-    "/dev/zero",
-    "/SYSV",
-    "/[aio]",
-    "/anon_hugepage",
-    "/dmabuf:",
-    "/drm mm object",
-    "/i915",
-];
-const LINKS: [(&str, Holding); 3] =
-    [("cwd", Holding::Cwd), ("root", Holding::Root), ("exe", Holding::Executable)];
+use crate::linux::process::{Channel, Descriptor, Member, NamespaceId};
 
 /// What is looked for. Without a target, that is every deleted file.
 #[derive(Default)]
@@ -78,22 +65,32 @@ impl Query {
     ) -> Result<FileHolder, Errno> {
         let (seen, best, sockets) = Default::default();
         let mut search = Search { query: self, member, seen, best, sockets };
-        each_descriptor(proc, member.task_id, |descriptor| search.descriptor(proc, &descriptor))?;
-        for (name, holding) in LINKS {
-            let path = format!("{}/{name}", member.task_id);
-            match proc.link(&path) {
-                // Nearly every process has this root, and nobody asks for that.
-                Ok(link) if holding == Holding::Root && link == b"/" => {}
-                Ok(link) => drop(search.file(holding, &link, || Inode::at(proc, &path))?),
-                Err(error) if is_absent(error) => {}
-                Err(error) => return Err(error),
+        each_use(proc, member, with_mappings, |used| match used {
+            Use::Open(descriptor) => search.descriptor(proc, &descriptor),
+            Use::Link(link) => {
+                search.file(link.holding, link.target, || link.inode(proc)).map(drop)
             }
-        }
-        if with_mappings {
-            mappings(&proc.rows(format!("{}/maps", member.task_id))?)
-                .for_each(|it| search.mapping(proc, &it));
-        }
+            Use::Mapped(mapping) => {
+                search.mapping(proc, &mapping);
+                Ok(())
+            }
+        })?;
         Ok(search.into_holder())
+    }
+
+    /// Whether a process that uses `file` is worth searching.
+    pub(super) fn may_match(&self, file: &KnownFile) -> bool {
+        let target = self.target.as_ref();
+        let ids = [Target::single_file, Target::id_in_filesystem].map(|id| target.and_then(id));
+        file.id.is_some() && ids.contains(&file.id) || self.has_path(&file.link, file.namespace)
+    }
+
+    fn has_path(&self, link: &[u8], namespace: Option<NamespaceId>) -> bool {
+        let former = link.strip_suffix(DELETED.as_bytes());
+        let Some(target) = &self.target else { return former.is_some() };
+        let aliases = target.aliases_in(namespace);
+        let mut paths = [Some(link), former].into_iter().flatten();
+        paths.any(|path| aliases.include(Path::new(OsStr::from_bytes(path))))
     }
 }
 
@@ -112,7 +109,7 @@ impl Search<'_> {
             rights.writes |= descriptor.has(PipeEnd::Write)?;
             rights.lock = (wait.map(|wait| wait.lock))
                 .or(rights.lock)
-                .or_else(|| locks::held(proc, self.member, descriptor));
+                .or_else(|| locks::held(proc, descriptor));
         }
         Ok(())
     }
@@ -155,7 +152,7 @@ impl Search<'_> {
             return;
         }
         // Subvolumes reuse inode numbers, so the real inode has the last word where we may see it.
-        match mapping.inode(proc, self.member.task_id).ok() {
+        match mapping.inode(proc, self.member.tasks.first).ok() {
             Some(inode) if !by_path && Some(inode.id) != file => {}
             Some(inode) => self.add(Holding::Mapped, mapping.path, inode.id, Some(inode)),
             None => self.add(
@@ -168,13 +165,7 @@ impl Search<'_> {
     }
 
     fn matches_by_path(&self, link: &[u8]) -> bool {
-        let former = link.strip_suffix(DELETED.as_bytes());
-        let Some(target) = &self.query.target else { return former.is_some() };
-        let aliases = target.aliases_for(Some(self.member));
-        [Some(link), former]
-            .into_iter()
-            .flatten()
-            .any(|it| aliases.include(Path::new(OsStr::from_bytes(it))))
+        self.query.has_path(link, self.member.mount_namespace())
     }
 
     fn add(&mut self, holding: Holding, link: &[u8], id: FileId, inode: Option<Inode>) {
@@ -225,10 +216,4 @@ impl Search<'_> {
         let uses = sockets.chain(files).take(OpenFiles::USES_PER_HOLDER).collect();
         FileHolder { pid: self.member.pid, count, uses }
     }
-}
-
-fn is_file(link: &[u8]) -> bool {
-    let is_memory = link.ends_with(DELETED.as_bytes())
-        && NOT_FILES.iter().any(|it| link.starts_with(it.as_bytes()));
-    link.starts_with(b"/") && !is_memory
 }

@@ -17,7 +17,7 @@ pub(in crate::linux) fn written_files(
     let Partial { found: members, mut gaps } = table.members_in(access, scope)?;
     let looked = scan(access, &members, Subject::Descriptors, |proc, member| {
         let mut files = HashMap::new();
-        each_descriptor(proc, member.task_id, |descriptor| {
+        each_descriptor(proc, member.tasks, |descriptor| {
             let link = descriptor.link;
             let is_device = link.starts_with(b"/dev/") && !link.starts_with(b"/dev/shm/");
             // A file on a dead mount has no inode to give, and cannot be growing.

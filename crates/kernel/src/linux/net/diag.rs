@@ -1,6 +1,6 @@
 //! Dumps through `sock_diag(7)`.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
 use netlink_packet_sock_diag::SockDiagMessage;
@@ -21,16 +21,9 @@ impl Diag {
         netlink_sys::Socket::new(NETLINK_SOCK_DIAG).map(Self).map_err(|error| errno(&error))
     }
 
-    /// For the namespace that a task is in. Entering it takes root, and a thread that then ends.
+    /// For the namespace that a task is in.
     pub(super) fn open_for(proc: &Proc, task_id: Pid) -> Result<Self, Errno> {
-        let namespace = proc.file(format!("{task_id}/ns/net"))?;
-        let enter =
-            || move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network));
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .spawn_scoped(scope, || enter().and_then(|()| Self::open()));
-            thread.map_err(|error| errno(&error))?.join().unwrap_or(Err(Errno::AGAIN))
-        })
+        within(&proc.file(format!("{task_id}/ns/net"))?, Self::open)
     }
 
     /// Visits each socket that `request` asks for.
@@ -65,4 +58,17 @@ impl Diag {
             }
         }
     }
+}
+
+/// Reads inside another network namespace. Entering one takes root, and a thread that then ends.
+pub(super) fn within<T: Send>(
+    namespace: &OwnedFd,
+    read: impl FnOnce() -> Result<T, Errno> + Send,
+) -> Result<T, Errno> {
+    let enter = || move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network));
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().spawn_scoped(scope, || enter().and_then(|()| read()));
+        thread.map_err(|error| errno(&error))?.join().unwrap_or(Err(Errno::AGAIN))
+    })
 }

@@ -14,7 +14,8 @@ use procfs::{FromReadSI, current_system_info};
 use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{
-    AcceptQueue, Protocol, Socket, SocketOwner, SocketQuery, SocketState, Transferred,
+    AcceptQueue, NetworkNamespace, Protocol, Socket, SocketOwner, SocketQuery, SocketState,
+    Transferred,
 };
 
 use super::diag::Diag;
@@ -79,14 +80,14 @@ struct Row {
     queue: AcceptQueue,
 }
 
-/// Those of the namespace that a task is in or, without one, of the server's own.
+/// Those of the namespace that a task is in or, without one, of the calling thread's.
 pub(super) fn sockets(
     proc: &Proc,
     task_id: Option<Pid>,
     query: SocketQuery,
 ) -> Result<InetSockets, Errno> {
     let diag = task_id.map_or_else(Diag::open, |task_id| Diag::open_for(proc, task_id));
-    let task = task_id.map_or("self".into(), |task_id| task_id.to_string());
+    let task = task_id.map_or("thread-self".into(), |task_id| task_id.to_string());
     let version = procfs::KernelVersion::current().map(|it| (it.major, it.minor));
     let has_bound = version.is_ok_and(|it| it >= LISTS_BOUND_SINCE);
     let mut found = InetSockets { has_bound, sockets: Vec::new() };
@@ -98,6 +99,13 @@ pub(super) fn sockets(
     }
     found.sockets.retain(|it| query.includes(&it.socket));
     Ok(found)
+}
+
+impl InetSockets {
+    pub(super) fn in_namespace(mut self, namespace: NetworkNamespace) -> Vec<InetSocket> {
+        self.sockets.iter_mut().for_each(|it| it.socket.namespace = Some(namespace));
+        self.sockets
+    }
 }
 
 impl Table {

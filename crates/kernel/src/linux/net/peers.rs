@@ -24,7 +24,7 @@ pub(in crate::linux) fn pipe_holders(
     let members = table.members_in(access, Scope::Only(&pids))?.merge_into(&mut gaps);
     let looked = scan(access, &members, Subject::Descriptors, move |proc, member: Member| {
         let mut has_end = false;
-        each_descriptor(proc, member.task_id, |descriptor| {
+        each_descriptor(proc, member.tasks, |descriptor| {
             has_end |= descriptor.channel() == Some(pipe) && descriptor.has(end)?;
             Ok(())
         })?;

@@ -1,14 +1,19 @@
 //! TCP and UDP sockets in every namespace, and the processes that hold them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use xtop_plugin_samurai::machine::{
     Cause, Gap, NetworkNamespace, Partial, Protocol, Socket, SocketOwner, SocketQuery, Source,
 };
 
+use super::diag::within;
 use super::inet::{self, InetSocket};
 use crate::linux::access::Access;
 use crate::linux::cgroup;
+use crate::linux::mounts::Mount;
 use crate::linux::proc::cause;
 use crate::linux::process::{Channel, Member, Table, representatives, scan};
 use crate::probe::Subject;
@@ -21,15 +26,12 @@ pub(in crate::linux) fn sockets(
     let Partial { found: mut listed, mut gaps } = own(access, query)?;
     let members = table.network_members(access)?.merge_into(&mut gaps);
     let others = representatives(&members, |it| it.network, &mut gaps);
-    let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.task_id), query);
+    let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.tasks.first), query);
     for (member, found) in scan(access, &others, Subject::Namespace, read) {
-        let mut found =
-            member.or_gap(found, Source::Sockets, &mut gaps).unwrap_or_default().sockets;
-        found
-            .iter_mut()
-            .for_each(|it| it.socket.namespace = Some(NetworkNamespace { first_pid: member.pid }));
-        listed.append(&mut found);
+        let found = member.or_gap(found, Source::Sockets, &mut gaps).unwrap_or_default();
+        listed.extend(found.in_namespace(NetworkNamespace::OfProcess(member.pid)));
     }
+    listed.extend(without_processes(access, &others, query).merge_into(&mut gaps));
 
     // A socket that changes state during a dump can be listed twice.
     let mut channels = HashSet::new();
@@ -59,4 +61,40 @@ fn own(access: &mut Access, query: SocketQuery) -> Result<Partial<Vec<InetSocket
         !own.has_bound && matches!(query, SocketQuery::Port(port) if !is_taken(port));
     let gaps = Vec::from_iter(may_miss_one.then_some(Source::BoundSockets.gap(Cause::Unsupported)));
     Ok(Partial { found: own.sockets, gaps })
+}
+
+/// A mount keeps a namespace alive, as after `ip netns add`, and a process outside it can still
+/// hold sockets there. `others` stand for the namespaces that do have processes.
+fn without_processes(
+    access: &mut Access,
+    others: &[Member],
+    query: SocketQuery,
+) -> Partial<Vec<InetSocket>> {
+    let mounts = access.mounts().unwrap_or_default();
+    let is_network =
+        |mount: &&Mount| mount.kind == "nsfs" && mount.root.to_string_lossy().starts_with("net:");
+    let mut mounted: BTreeMap<_, _> =
+        mounts.iter().filter(is_network).map(|it| (it.root.clone(), it.point.clone())).collect();
+    if !mounted.is_empty() {
+        for task_id in others.iter().map(|it| it.tasks.first).chain([std::process::id()]) {
+            let name = access.proc.link(format!("{task_id}/ns/net")).unwrap_or_default();
+            mounted.remove(Path::new(OsStr::from_bytes(&name)));
+        }
+    }
+    let proc = access.proc.clone();
+    let inputs = mounted.into_values().map(|point| (Subject::path(&point), point));
+    let read = access.prober.read(inputs, move |point: PathBuf| {
+        let namespace = proc.file(point)?;
+        let inode = rustix::fs::fstat(&namespace)?.st_ino;
+        let found = within(&namespace, || inet::sockets(&proc, None, query))?;
+        Ok(found.in_namespace(NetworkNamespace::Mounted(inode)))
+    });
+    let mut all = Partial::<Vec<_>>::default();
+    for found in read {
+        match found.and_then(|found| found.map_err(cause)) {
+            Ok(found) => all.found.extend(found),
+            Err(cause) => all.gaps.push(Source::EmptyNamespaces.gap(cause)),
+        }
+    }
+    all
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use netlink_packet_core::Nla as _;
 use netlink_packet_sock_diag::SockDiagMessage;
-use netlink_packet_sock_diag::unix::nlas::{Nla, UnixDiagName, Vfs};
+use netlink_packet_sock_diag::unix::nlas::{Nla, UnixDiagName};
 use netlink_packet_sock_diag::unix::{ShowFlags, StateFlags, UnixRequest, UnixResponse};
 use procfs::FromRead;
 use procfs::net::{UnixNetEntries, UnixState};
@@ -24,15 +25,24 @@ pub(in crate::linux) struct UnixSocket {
     pub(in crate::linux) peers: Vec<u64>,
 }
 
-/// The file that a socket is bound to.
-#[derive(Clone, Debug, PartialEq)]
-pub(in crate::linux) struct SocketFile(Vfs);
+/// The file that a socket is bound to. `unix_diag` gives only the low half of its inode.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::linux) struct SocketFile {
+    inode: u32,
+    pub(in crate::linux) device: u64,
+}
 
 impl SocketFile {
-    /// `unix_diag` gives the low half of the inode, and the device as the kernel numbers it.
-    pub(in crate::linux) fn new(device: u64, inode: u64) -> Option<Self> {
-        let device = rustix::fs::major(device) << 20 | rustix::fs::minor(device);
-        Vfs::parse([inode as u32, device].map(u32::to_ne_bytes).as_flattened()).ok().map(Self)
+    /// The crate keeps the two numbers private, and the device's is in the kernel's own layout.
+    fn of(attribute: &Nla) -> Self {
+        let mut numbers = [[0; 4]; 2];
+        attribute.emit_value(numbers.as_flattened_mut());
+        let [inode, device] = numbers.map(u32::from_ne_bytes);
+        Self { inode, device: rustix::fs::makedev(device >> 20, device & 0xf_ffff) }
+    }
+
+    pub(in crate::linux) fn has_inode(self, number: u64) -> bool {
+        self.inode == number as u32
     }
 }
 
@@ -94,7 +104,7 @@ impl From<UnixResponse> for UnixSocket {
         for attribute in response.nlas {
             match attribute {
                 Nla::Name(UnixDiagName::Pathname(path)) => socket.path = Some(path.into()),
-                Nla::Vfs(file) => socket.file = Some(SocketFile(file)),
+                Nla::Vfs(_) => socket.file = Some(SocketFile::of(&attribute)),
                 Nla::Peer(peer) => (socket.is_connected, socket.peers) = (true, vec![peer.into()]),
                 Nla::PendingConnections(peers) => {
                     socket.peers.extend(peers.into_iter().map(u64::from))

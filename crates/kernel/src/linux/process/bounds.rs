@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::entry::Entry;
+use super::parts::Parts;
 use crate::linux::access::Access;
 use crate::linux::proc::field;
 
@@ -21,7 +22,7 @@ impl Bounds {
         let any_may_have_grown = std::mem::replace(&mut self.counters, now) != now || now.is_none();
         // A process that has run may have grown an address space that it shares.
         let stacks = HashSet::<_>::from_iter(
-            entries.iter().filter(|it| !it.has_memory_bound()).map(|it| it.stack),
+            entries.iter().filter(|it| !it.has(Parts::MEMORY_BOUND)).map(|it| it.stack),
         );
         let doubtful =
             entries.iter_mut().filter(|it| any_may_have_grown || stacks.contains(&it.stack));

@@ -10,6 +10,7 @@ use xtop_plugin_samurai::machine::{Cause, Gap, Opened, PipeEnd, Source};
 use xtop_plugin_samurai::{Pid, Text};
 
 use super::namespaces::Member;
+use super::tasks::{Resource, Tasks};
 use crate::linux::access::Access;
 use crate::linux::inode::Inode;
 use crate::linux::proc::{Proc, cause, is_absent};
@@ -20,7 +21,8 @@ const PATH_MAX: usize = 4096;
 const TERMINALS: [&str; 4] = ["/dev/pts/", "/dev/tty", "/dev/console", "/dev/ptmx"];
 
 pub(in crate::linux) struct Descriptor<'a> {
-    /// The process's `fd` folder, and the descriptor's name in it.
+    /// A thread that has it, that thread's `fd` folder, and the descriptor's name in it.
+    pub(in crate::linux) task_id: Pid,
     pub(in crate::linux) folder: BorrowedFd<'a>,
     pub(in crate::linux) name: &'a CStr,
     /// A path, or something like `socket:[123]`.
@@ -46,6 +48,7 @@ impl Descriptor<'_> {
         let name = DecInt::new(number);
         let link = rustix::fs::readlinkat(&folder, name.as_c_str(), Vec::new())?;
         Ok(look(Descriptor {
+            task_id,
             folder: folder.as_fd(),
             name: name.as_c_str(),
             link: link.as_bytes(),
@@ -103,17 +106,29 @@ impl Descriptor<'_> {
 
 pub(in crate::linux) fn each_descriptor(
     proc: &Proc,
-    task_id: Pid,
+    tasks: Tasks,
     mut visit: impl FnMut(Descriptor) -> Result<(), Errno>,
 ) -> Result<(), Errno> {
     let mut buffer = [0; PATH_MAX];
-    proc.each_numbered(format!("{task_id}/fd"), |folder, name, _| {
-        let visited = rustix::fs::readlinkat_raw(folder, name, &mut buffer)
-            .and_then(|length| visit(Descriptor { folder, name, link: &buffer[..length] }));
-        // A descriptor can be closed at any moment, and a path can be too long to be shown.
-        visited
-            .or_else(|it| if is_absent(it) || it == Errno::NAMETOOLONG { Ok(()) } else { Err(it) })
-    })
+    for task_id in tasks.with_own(Resource::Descriptors, proc) {
+        let listed = proc.each_numbered(format!("{task_id}/fd"), |folder, name, _| {
+            let visited =
+                rustix::fs::readlinkat_raw(folder, name, &mut buffer).and_then(|length| {
+                    visit(Descriptor { task_id, folder, name, link: &buffer[..length] })
+                });
+            // A descriptor can be closed at any moment, and a path can be too long to be shown.
+            match visited {
+                Err(error) if is_absent(error) || error == Errno::NAMETOOLONG => Ok(()),
+                visited => visited,
+            }
+        });
+        // Any other thread may end, or be hidden as it does so, while its process lives on.
+        match listed {
+            Err(Errno::NOENT | Errno::SRCH | Errno::ACCESS) if task_id != tasks.first => {}
+            listed => listed?,
+        }
+    }
+    Ok(())
 }
 
 /// Runs `look` on each process, on probe workers. One that has exited drops out, and each other

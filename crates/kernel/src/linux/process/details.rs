@@ -18,7 +18,7 @@ pub(in crate::linux) fn descriptors(
     access.of_process(pid, Source::Descriptors, move |proc| {
         // A leak is thousands of descriptors for one path, which is then masked only once.
         let mut by_link = HashMap::<Box<[u8]>, (Opened, usize)>::new();
-        each_descriptor(proc, Stat::of_process(proc, pid)?.task_id, |descriptor| {
+        each_descriptor(proc, Stat::of_process(proc, pid)?.tasks(), |descriptor| {
             by_link.entry(descriptor.link.into()).or_insert_with(|| (descriptor.opened(), 0)).1 +=
                 1;
             Ok(())

@@ -11,6 +11,8 @@ use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
 use super::request::{ReadRequest, ReadResult, ThreadScan, Waits};
 use super::stat::Stat;
+use super::tasks::Tasks;
+use super::texts::Groups;
 use crate::rates::counters::{Counted, ProcessCounters};
 
 static SERVER: LazyLock<Pid> = LazyLock::new(std::process::id);
@@ -20,9 +22,10 @@ pub(super) struct Entry {
     pub(super) presence: Presence,
     task_id: Pid,
     is_server: bool,
-    namespaces: Namespaces,
+    pub(super) namespaces: Namespaces,
     pub(super) channels: Observed<Box<[Channel]>>,
     pub(super) waits: Waits,
+    pub(super) groups: Option<Arc<Groups>>,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
     thread_scan: Option<ThreadScan>,
@@ -63,6 +66,7 @@ impl Entry {
             namespaces: Namespaces::default(),
             channels: Observed::missing(Source::Descriptors.gap(Cause::NotRequested)),
             waits: Waits::default(),
+            groups: None,
             clock: None,
             thread_scan: None,
             state: State::Unknown,
@@ -96,11 +100,10 @@ impl Entry {
     }
 
     pub(super) fn member(&self) -> Option<Member> {
-        let Self { task_id, namespaces, .. } = *self;
         (self.presence == Presence::Present && !self.is_bodiless()).then_some(Member {
             pid: self.pid(),
-            task_id,
-            namespaces,
+            tasks: self.threads(),
+            namespaces: self.namespaces,
         })
     }
 
@@ -124,15 +127,26 @@ impl Entry {
         self.valid &= if self.is_server { Parts::FIXED_IN_SERVER } else { Parts::empty() };
     }
 
-    /// Has `stat` read again, which tells whether the rest still holds. It does not tell of a
-    /// table of descriptors that is shared with another process.
+    /// Has `stat` read again, which tells whether the rest still holds, and what it does not tell of.
     pub(super) fn invalidate_stat(&mut self) {
-        let parts = Parts::STAT | Parts::CHANNELS | Parts::DESCRIPTORS | Parts::MEMORY_BOUND;
+        let parts = Parts::STAT | Parts::MAY_BE_SHARED;
         (self.valid, self.fresh.1) = (self.valid - parts, self.fresh.1 - parts);
     }
 
-    pub(super) fn has_memory_bound(&self) -> bool {
-        self.valid.contains(Parts::MEMORY_BOUND)
+    /// Whether it has not run since `parts` were read or marked.
+    pub(super) fn has(&self, parts: Parts) -> bool {
+        self.valid.contains(parts)
+    }
+
+    pub(super) fn mark(&mut self, mark: Parts) {
+        self.valid |= mark;
+    }
+
+    /// One that could not be read in time is tried again by the next check.
+    pub(super) fn mark_executable_checked(&mut self) {
+        let cause = self.counted.process.exe.as_ref().required().err().map(|gap| gap.cause);
+        let is_settled = self.has(Parts::PROGRAM) && cause.is_none_or(|it| it == Cause::Hidden);
+        self.valid.set(Parts::CHECKED_EXE, is_settled);
     }
 
     pub(super) fn invalidate_memory_bound(&mut self) {
@@ -145,7 +159,7 @@ impl Entry {
         let parts = wanted - self.valid - fresh;
         (!parts.is_empty() && self.presence != Presence::Gone).then(|| ReadRequest {
             pid: self.pid(),
-            task_id: self.task_id,
+            tasks: self.threads(),
             parts,
             is_bodiless: self.is_bodiless(),
             thread_scan: self.thread_scan,
@@ -186,6 +200,9 @@ impl Entry {
             self.channels = channels;
         }
         self.waits = result.waits.unwrap_or(self.waits);
+        if parts.contains(Parts::CGROUP) {
+            self.groups = result.groups;
+        }
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = result.namespaces.mount;
         }
@@ -211,6 +228,9 @@ impl Entry {
         if parts.contains(Parts::CHANNELS) {
             self.channels = Observed::missing(gap(Source::Descriptors));
         }
+        self.valid
+            .set(Parts::CHECKED_EXE, self.has(Parts::CHECKED_EXE) && !parts.contains(Parts::EXE));
+        self.groups.take_if(|_| parts.contains(Parts::CGROUP));
         self.waits.may_wait_for_a_lock |= parts.contains(Parts::WAITS);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = Observed::missing(gap(Source::Namespaces));
@@ -243,13 +263,14 @@ impl Entry {
     }
 
     /// Others can rename or delete an executable while its process sleeps.
-    fn update_exe(&mut self, last_exe: Observed<Option<RawText>>) {
+    fn update_exe(&mut self, exe: Observed<Option<RawText>>) {
         let program = &mut self.counted.process.program;
         if self.valid.contains(Parts::PROGRAM)
             && let Ok(known) = program.as_ref().required()
-            && known.last_exe != last_exe
+            && known.exe != exe
         {
-            *program = Observed::known(Arc::new(Program { last_exe, ..Program::clone(known) }));
+            *program = Observed::known(Arc::new(Program { exe, ..Program::clone(known) }));
+            self.valid -= Parts::CHECKED_EXE;
         }
     }
 
@@ -262,9 +283,14 @@ impl Entry {
         has_run
     }
 
-    fn mark_fresh(&mut self, parts: Parts, reading: u32) {
+    /// Has `parts` count as read in this reading.
+    pub(super) fn mark_fresh(&mut self, parts: Parts, reading: u32) {
         let earlier = if self.fresh.0 == reading { self.fresh.1 } else { Parts::empty() };
         self.fresh = (reading, earlier | parts);
+    }
+
+    fn threads(&self) -> Tasks {
+        Tasks { first: self.task_id, are_several: self.threads > 1 }
     }
 
     fn is_bodiless(&self) -> bool {

@@ -12,9 +12,11 @@ mod parts;
 mod queries;
 mod read;
 mod request;
+mod shared;
 mod signal;
 mod stat;
 mod table;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod texts;
@@ -23,8 +25,9 @@ mod wait;
 
 pub(super) use descriptors::{Channel, Descriptor, each_descriptor, scan};
 pub(super) use details::{descriptors, memory_kinds};
-pub(super) use namespaces::{Member, representatives};
+pub(super) use namespaces::{Member, NamespaceId, representatives};
 pub(super) use signal::hold;
 pub(super) use table::Table;
+pub(super) use tasks::Resource;
 pub(super) use threads::{process_of_thread, thread_counters, threads};
 pub(super) use wait::Waiter;

@@ -7,6 +7,7 @@ use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Source};
 
+use super::tasks::Tasks;
 use crate::linux::proc::Proc;
 
 /// Equal for two processes exactly if they share the namespace.
@@ -16,8 +17,7 @@ pub(in crate::linux) type NamespaceId = u64;
 #[derive(Clone, Copy, Debug)]
 pub(in crate::linux) struct Member {
     pub(in crate::linux) pid: Pid,
-    /// The id whose folder in `/proc` has its details.
-    pub(in crate::linux) task_id: Pid,
+    pub(in crate::linux) tasks: Tasks,
     pub(in crate::linux) namespaces: Namespaces,
 }
 
@@ -25,6 +25,13 @@ pub(in crate::linux) struct Member {
 pub(in crate::linux) struct Namespaces {
     pub(in crate::linux) mount: Observed<NamespaceId>,
     pub(in crate::linux) network: Observed<NamespaceId>,
+}
+
+impl Member {
+    /// A process whose namespace is hidden has its files hidden too, which is noted.
+    pub(in crate::linux) fn mount_namespace(self) -> Option<NamespaceId> {
+        self.namespaces.mount.ignoring_gap()
+    }
 }
 
 impl Default for Namespaces {

@@ -26,6 +26,10 @@ bitflags::bitflags! {
         const WAITS = 1 << 15;
         /// `bounds.rs` has the ways in which it can be passed while the process sleeps.
         const MEMORY_BOUND = 1 << 16;
+        /// Not read, but a mark: the last check of all executables has confirmed this one's path.
+        const CHECKED_EXE = 1 << 17;
+        /// Likewise: whoever keeps the files of all processes has been told of this one.
+        const FILES = 1 << 18;
 
         /// These stay valid for as long as the process's CPU clock stands still.
         const CHANGES_ONLY_WHEN_RUNNING = Self::STAT.bits()
@@ -34,10 +38,18 @@ bitflags::bitflags! {
             | Self::CHANNELS.bits()
             | Self::MEMORY_BOUND.bits()
             | Self::WAITS.bits()
+            | Self::CHECKED_EXE.bits()
+            | Self::FILES.bits()
             | Self::DESCRIPTORS.bits()
             | Self::MOUNT_NAMESPACE.bits()
             | Self::NETWORK_NAMESPACE.bits()
             | Self::MEMORY_WHEN_LAST_RUN.bits();
+
+        /// Another process can change these, if it shares the descriptors or the address space.
+        const MAY_BE_SHARED = Self::CHANNELS.bits()
+            | Self::DESCRIPTORS.bits()
+            | Self::FILES.bits()
+            | Self::MEMORY_BOUND.bits();
 
         const FIXED_IN_SERVER =
             Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits()

@@ -9,10 +9,10 @@ use super::descriptors::Channel;
 use super::entry::Entry;
 use super::namespaces::Member;
 use super::parts::Parts;
+use super::request::Waits;
+use super::table::Table;
 use crate::linux::access::Access;
 use crate::rates::counters::Counted;
-
-use super::table::Table;
 
 impl Table {
     pub(in crate::linux) fn processes(
@@ -24,10 +24,7 @@ impl Table {
         let wanted = details.iter().fold(Parts::STAT, |parts, &detail| parts | Parts::of(detail));
         let by_identity = details.contains(&Detail::Name)
             || wanted.intersects(Parts::PROGRAM | Parts::EXE | Parts::CWD);
-        let entries = match scope {
-            Scope::All => self.read_all(access, wanted, by_identity)?,
-            Scope::Only(pids) => self.read_only(access, pids, wanted),
-        };
+        let entries = self.read_in(access, scope, wanted, by_identity)?;
         Ok(entries.map(|entries| entries.into_iter().map(|entry| &entry.counted).collect()))
     }
 
@@ -36,15 +33,27 @@ impl Table {
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        self.members(access, Parts::MOUNT_NAMESPACE)
+        Ok(self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, false)?.map(members))
     }
 
-    /// The same, with their network namespaces.
+    /// The same, each with whether it may have opened or closed a file since the last such call.
+    pub(in crate::linux) fn file_users(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<(Member, bool)>>, Gap> {
+        let entries = self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, true)?;
+        let user = |entry: &Entry| Some((entry.member()?, !entry.has(Parts::FILES)));
+        let users = entries.map(|entries| entries.into_iter().filter_map(user).collect());
+        self.entries.iter_mut().for_each(|entry| entry.mark(Parts::FILES));
+        Ok(users)
+    }
+
+    /// The processes that have files, with their network namespaces.
     pub(in crate::linux) fn network_members(
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        self.members(access, Parts::NETWORK_NAMESPACE)
+        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, false)?.map(members))
     }
 
     /// For each of `wanted` that some process has open, those processes.
@@ -68,27 +77,15 @@ impl Table {
         Ok(Partial { found: holders, gaps })
     }
 
-    /// The processes that wait for a lock on a file, and those of which that is hidden.
-    pub(in crate::linux) fn possible_lock_waiters(
+    /// The processes in `scope` that have files, and whose waits pass `test`.
+    pub(in crate::linux) fn waiters(
         &mut self,
         access: &mut Access,
+        scope: Scope,
+        test: fn(Waits) -> bool,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = self.read_all(access, Parts::STAT | Parts::WAITS, false)?;
-        Ok(entries.map(|all| {
-            all.into_iter()
-                .filter(|it| it.waits.may_wait_for_a_lock)
-                .filter_map(Entry::member)
-                .collect()
-        }))
-    }
-
-    pub(in crate::linux) fn held_up(
-        &mut self,
-        access: &mut Access,
-    ) -> Result<Partial<Vec<Pid>>, Gap> {
-        let entries = self.read_all(access, Parts::STAT | Parts::WAITS, false)?;
-        Ok(entries
-            .map(|all| all.into_iter().filter(|it| it.waits.is_held_up).map(Entry::pid).collect()))
+        let entries = self.read_in(access, scope, Parts::STAT | Parts::WAITS, false)?;
+        Ok(entries.map(|all| members(all.into_iter().filter(|entry| test(entry.waits)))))
     }
 
     /// The processes in `scope` that have files.
@@ -97,11 +94,7 @@ impl Table {
         access: &mut Access,
         scope: Scope,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = match scope {
-            Scope::All => self.read_all(access, Parts::STAT, false)?,
-            Scope::Only(pids) => self.read_only(access, pids, Parts::STAT),
-        };
-        Ok(entries.map(|entries| entries.into_iter().filter_map(Entry::member).collect()))
+        Ok(self.read_in(access, scope, Parts::STAT, false)?.map(members))
     }
 
     /// The processes of this name, as last read.
@@ -110,8 +103,20 @@ impl Table {
         named.map(Entry::pid).collect()
     }
 
-    fn members(&mut self, access: &mut Access, part: Parts) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = self.read_all(access, Parts::STAT | part, false)?;
-        Ok(entries.map(|entries| entries.into_iter().filter_map(Entry::member).collect()))
+    fn read_in(
+        &mut self,
+        access: &mut Access,
+        scope: Scope,
+        wanted: Parts,
+        by_identity: bool,
+    ) -> Result<Partial<Vec<&Entry>>, Gap> {
+        match scope {
+            Scope::All => self.read_all(access, wanted, by_identity),
+            Scope::Only(pids) => Ok(self.read_only(access, pids, wanted)),
+        }
     }
+}
+
+fn members<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Member> {
+    entries.into_iter().filter_map(Entry::member).collect()
 }

@@ -18,7 +18,6 @@ use super::request::{Failure, ReadRequest, ReadResult, ThreadScan, Waits};
 use super::stat::Stat;
 use super::texts::Texts;
 use super::wait::Waiter;
-use crate::linux::cgroup::Membership;
 use crate::linux::clocks::Clocks;
 use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
 use crate::rates::counters::{IoCounters, ProcessIo};
@@ -45,7 +44,7 @@ impl ReadRequest {
         let needs_stat = self.parts.intersects(Parts::STAT | Parts::STATE | Parts::PROGRAM);
         let stat = needs_stat.then(|| self.stat(proc, clocks)).transpose()?;
         if let Some(stat) = &stat {
-            self.task_id = stat.task_id;
+            self.tasks = stat.tasks();
             self.is_bodiless = stat.kernel_thread || stat.state == State::Zombie;
             // `STATE` alone is asked of a process that has not run, and so has kept its name.
             if self.parts.contains(Parts::STAT) && name::may_be_cut(&stat.short_name) {
@@ -86,7 +85,7 @@ impl Reader<'_> {
             if parts.contains(Parts::PROGRAM) {
                 let program = self.program(stat);
                 process.name = program.name.masked().clone();
-                process.exe = masked(&program.last_exe);
+                process.exe = masked(&program.exe);
                 process.program = Observed::known(Arc::new(program));
                 parts |= Parts::EXE;
             } else if parts.contains(Parts::STAT) {
@@ -121,10 +120,12 @@ impl Reader<'_> {
                 Some(words_after(limits, "Max open files").next()?.parse().unwrap_or(u32::MAX))
             });
         }
+        let mut groups = None;
         if parts.contains(Parts::CGROUP) {
-            process.cgroups = self.parse("cgroup", Source::Cgroup, |text| {
-                Some(Arc::new(Membership::parse(text).ok()?.cgroups()))
-            });
+            let texts = self.texts;
+            let read = self.parse("cgroup", Source::Cgroup, |text| texts.groups(text));
+            process.cgroups = read.as_ref().map(|groups| groups.masked.clone());
+            groups = read.ignoring_gap();
         }
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
@@ -144,6 +145,7 @@ impl Reader<'_> {
             namespaces,
             channels,
             waits,
+            groups,
         }
     }
 
@@ -172,7 +174,7 @@ impl Reader<'_> {
             let mut uids = words_after(status, "Uid:").map(|uid| uid.parse().ok());
             Some(Owner::Uid { real: uids.next()??, effective: uids.next()?? })
         });
-        Program { name, cmd, last_exe: exe.map(|exe| exe.map(|exe| self.texts.get(&exe))), owner }
+        Program { name, cmd, exe: exe.map(|exe| exe.map(|exe| self.texts.get(&exe))), owner }
     }
 
     fn state(&mut self, stat: &Stat, clock: Option<u64>) -> State {
@@ -227,7 +229,7 @@ impl Reader<'_> {
     fn channels(&mut self) -> Observed<Box<[Channel]>> {
         let mut channels = Vec::new();
         let listed = (!self.request.is_bodiless).then(|| {
-            each_descriptor(self.proc, self.request.task_id, |descriptor| {
+            each_descriptor(self.proc, self.request.tasks, |descriptor| {
                 channels.extend(descriptor.channel());
                 Ok(())
             })
@@ -272,15 +274,15 @@ impl Reader<'_> {
     }
 
     fn namespaces(&mut self) -> Namespaces {
-        let ReadRequest { parts, task_id, is_bodiless, .. } = self.request;
+        let ReadRequest { parts, tasks, is_bodiless, .. } = self.request;
         let mut namespaces = Namespaces::default();
         if parts.contains(Parts::MOUNT_NAMESPACE) && !is_bodiless {
             namespaces.mount =
-                self.observe(mount_namespace(self.proc, task_id), Source::Namespaces);
+                self.observe(mount_namespace(self.proc, tasks.first), Source::Namespaces);
         }
         if parts.contains(Parts::NETWORK_NAMESPACE) && !is_bodiless {
             namespaces.network =
-                self.observe(network_namespace(self.proc, task_id), Source::Sockets);
+                self.observe(network_namespace(self.proc, tasks.first), Source::Sockets);
         }
         namespaces
     }
@@ -332,7 +334,7 @@ impl Reader<'_> {
     }
 
     fn path(&self, name: &str) -> String {
-        format!("{}/{name}", self.request.task_id)
+        format!("{}/{name}", self.request.tasks.first)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is asked of one process, and what comes back.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{Cause, Observed, Process, State};
@@ -9,13 +10,14 @@ use super::descriptors::Channel;
 use super::namespaces::Namespaces;
 use super::parts::Parts;
 use super::stat::Stat;
+use super::tasks::Tasks;
+use super::texts::Groups;
 use crate::rates::counters::ProcessIo;
 
 #[derive(Clone, Copy)]
 pub(super) struct ReadRequest {
     pub(super) pid: Pid,
-    /// The pid, or a thread's id if the main thread has exited.
-    pub(super) task_id: Pid,
+    pub(super) tasks: Tasks,
     pub(super) parts: Parts,
     /// Whether it is known to have no program of its own: a kernel thread or a zombie.
     pub(super) is_bodiless: bool,
@@ -55,13 +57,14 @@ pub(super) struct ReadResult {
     pub(super) namespaces: Namespaces,
     pub(super) channels: Option<Observed<Box<[Channel]>>>,
     pub(super) waits: Option<Waits>,
+    pub(super) groups: Option<Arc<Groups>>,
 }
 
 /// The waits of a process's threads that may be trouble.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Waits {
+pub(in crate::linux) struct Waits {
     /// It is also true if that is hidden.
-    pub(super) may_wait_for_a_lock: bool,
+    pub(in crate::linux) may_wait_for_a_lock: bool,
     /// It waits for room in a pipe, or for a named pipe's other end.
-    pub(super) is_held_up: bool,
+    pub(in crate::linux) is_held_up: bool,
 }

@@ -9,6 +9,7 @@ use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Process, State};
 
+use super::tasks::Tasks;
 use crate::linux::proc::Proc;
 
 pub(super) struct Stat {
@@ -81,6 +82,10 @@ impl Stat {
             children_faults: stat.cminflt,
             short_name: stat.comm,
         })
+    }
+
+    pub(super) fn tasks(&self) -> Tasks {
+        Tasks { first: self.task_id, are_several: self.threads > 1 }
     }
 
     /// `state` tells only of the main thread, which in many programs just waits for the others.

@@ -14,6 +14,7 @@ use super::entry::{Entry, Presence};
 use super::lag::Lag;
 use super::parts::Parts;
 use super::request::{Failure, ReadRequest};
+use super::shared::{Witnesses, confirm_groups};
 use super::texts::Texts;
 use crate::linux::access::Access;
 use crate::linux::proc::{field, is_absent};
@@ -66,9 +67,14 @@ impl Table {
         by_identity: bool,
     ) -> Result<Partial<Vec<&Entry>>, Gap> {
         let (is_scan, tick) = (!self.is_scanned, access.clocks.latest_tick());
+        // The mount namespace tells which processes have the same executable.
+        let has_programs = wanted.intersects(Parts::PROGRAM | Parts::EXE);
+        let mut own = wanted - Parts::EXE - Parts::CGROUP;
+        own.set(Parts::PROGRAM, has_programs);
+        own |= if has_programs { Parts::MOUNT_NAMESPACE } else { Parts::empty() };
         if is_scan {
             // These come first because they are slow: a tick that passes meanwhile leaves no lag.
-            let slow = wanted - Parts::CHANGES_ONLY_WHEN_RUNNING - Parts::STATE;
+            let slow = own - Parts::CHANGES_ONLY_WHEN_RUNNING - Parts::STATE;
             let known = (0..self.entries.len())
                 .filter(|&it| self.entries[it].presence == Presence::Present);
             if !slow.is_empty() {
@@ -85,17 +91,24 @@ impl Table {
             self.read(access, 0..self.entries.len(), Parts::STAT);
             self.bounds.check(&mut self.entries, access);
         }
-        self.read(access, 0..self.entries.len(), wanted);
+        self.read(access, 0..self.entries.len(), own);
         if let Some(lag) = self.lag.take_if(|_| by_identity)
             && lag.wait_out(access, self.known_runnable())
         {
             self.check_clocks(access);
-            self.read(access, 0..self.entries.len(), wanted);
+            self.read(access, 0..self.entries.len(), own);
+        }
+        if has_programs {
+            self.check_executables(access);
+        }
+        if wanted.contains(Parts::CGROUP) {
+            confirm_groups(&mut self.entries, access, self.reading);
+            self.read(access, 0..self.entries.len(), Parts::CGROUP);
         }
         // Under hidepid, a parent can end without our ever seeing it.
         let has_hidepid = access.has_hidepid();
         if is_scan && (std::mem::take(&mut self.has_exits) || has_hidepid) {
-            self.follow_adoptions(access, wanted);
+            self.follow_adoptions(access, wanted | own);
         }
         if has_hidepid {
             self.entries.retain(|entry| entry.gap().is_none_or(|gap| gap.cause != Cause::Hidden));
@@ -151,6 +164,15 @@ impl Table {
                 self.running += usize::from(entry.is_running_beside_us());
             }
         }
+    }
+
+    fn check_executables(&mut self, access: &mut Access) {
+        let witnesses = Witnesses::among(&self.entries);
+        let indices = Vec::from_iter(witnesses.pids().filter_map(|pid| self.index_of(pid)));
+        self.read(access, indices, Parts::EXE);
+        witnesses.confirm(&mut self.entries, self.reading);
+        self.read(access, 0..self.entries.len(), Parts::EXE);
+        self.entries.iter_mut().for_each(Entry::mark_executable_checked);
     }
 
     fn rotate(&mut self, now: Duration) {

@@ -10,6 +10,7 @@ use xtop_plugin_samurai::machine::{Cause, Observed, Opened, PipeEnd, Source, Sta
 use xtop_plugin_samurai::{Pid, Text};
 
 use super::descriptors::{Descriptor, each_descriptor};
+use super::tasks::Tasks;
 use crate::linux::proc::{Proc, cause, column, field};
 
 /// Each reason with its system calls, and with parts of the names of its kernel functions.
@@ -143,7 +144,7 @@ impl Waiter<'_> {
         let ends = [("pipe_read", PipeEnd::Read), ("pipe_write", PipeEnd::Write)];
         let (_, end) = ends.into_iter().find(|(name, _)| function.contains(name))?;
         let mut pipes = std::collections::BTreeSet::new();
-        let listed = each_descriptor(self.proc, self.tid, |descriptor| {
+        let listed = each_descriptor(self.proc, Tasks::only(self.tid), |descriptor| {
             let opened = descriptor.opened_exactly();
             if matches!(opened, Opened::Pipe(_) | Opened::NamedPipe(_)) && descriptor.has(end)? {
                 pipes.insert(opened);

@@ -5,8 +5,8 @@ use std::os::unix::net::{UnixDatagram, UnixListener};
 use serde_json::json;
 
 use super::namespaces::in_namespaces;
-use crate::support::server::{Server, pids, row};
-use crate::support::stage::{Child, example, output};
+use crate::support::server::{Server, assert_contains, pids, row};
+use crate::support::stage::{Child, example, output, wait_for};
 
 #[test]
 #[ignore = "needs root"]
@@ -92,5 +92,74 @@ fn a_socket_that_was_bound_through_a_link_holds_the_real_folder() {
             "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/mnt/link/s'); s.listen(); print(); input()",
         );
         assert_eq!(Server::start().holders("/mnt/run")[0]["pid"], listener.pid());
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_socket_with_a_relative_path_holds_its_folder_or_the_answer_says_that_it_may() {
+    in_namespaces(|| {
+        output("mkdir /mnt/app /mnt/run");
+        let listener = Child::python(
+            "import os, socket; os.chdir('/mnt/app'); s = socket.socket(socket.AF_UNIX); s.bind('../run/s'); s.listen()\n\
+             print(); input(); os.chdir('/'); input()",
+        );
+        let mut server = Server::start();
+        assert_eq!(row(&server.holders("/mnt/run"), "pid", listener.pid())["path"], "/mnt/run/s");
+        listener.send_line();
+        wait_for("the move", || output(&format!("readlink /proc/{}/cwd", listener.pid())) == "/\n");
+        let (_, notes) = server.call_with_notes("file_holders", json!({"path": "/mnt/run"}));
+        assert_contains(&notes, "socket with a relative path");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_layer_of_an_overlay_is_held_by_whoever_uses_it_through_the_overlay() {
+    in_namespaces(|| {
+        output(
+            "cd /mnt; mkdir -p layers/lower/etc layers/upper layers/work merged other; ln -s layers/lower link
+             echo > layers/lower/etc/a; echo > layers/lower/etc/b
+             mount -t overlay -o lowerdir=/mnt/link,upperdir=/mnt/layers/upper,workdir=/mnt/layers/work o merged",
+        );
+        let (reader, mut server) = (Child::actor(&["open:/mnt/merged/etc/a"]), Server::start());
+        for path in ["/mnt/layers", "/mnt/layers/lower/etc", "/mnt/layers/lower/etc/a"] {
+            assert_eq!(pids(&server.holders(path)), [reader.pid()], "{path}");
+        }
+        for path in ["/mnt/other", "/mnt/layers/lower/etc/b"] {
+            assert_eq!(server.holders(path), json!([]), "{path}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn what_only_one_thread_has_open_is_found() {
+    in_namespaces(|| {
+        output("mkdir /mnt/folder");
+        let child = Child::python(
+            "import ctypes, os, socket, threading\n\
+             def apart():\n ctypes.CDLL(None).unshare(0x600); os.chdir('/mnt/folder')\n \
+             kept = open('/mnt/a', 'w'), socket.create_server(('', 7000)); print(); input()\n\
+             threading.Thread(target=apart).start()",
+        );
+        let mut server = Server::start();
+        let ports = server.call("network_ports", json!({"port": 7000}));
+        for rows in [server.holders("/mnt/a"), server.holders("/mnt/folder"), ports] {
+            assert_eq!(pids(&rows), [child.pid()]);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_process_below_a_chroot_in_mounts_of_its_own_is_noted() {
+    in_namespaces(|| {
+        output("mkdir /mnt/jail");
+        let _jailed = Child::script(
+            "exec unshare -m python3 -uc \"import os; os.chroot('/mnt/jail'); print(); input()\"",
+        );
+        let (_, notes) = Server::start().call_with_notes("file_holders", json!({"path": "/mnt"}));
+        assert_contains(&notes, "container mounts of 1 process");
     });
 }

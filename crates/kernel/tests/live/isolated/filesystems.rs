@@ -209,3 +209,17 @@ fn a_walk_passes_a_hung_mount_and_counts_what_it_may_not_read() {
         assert_contains(&notes, "lower bounds");
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_process_that_waits_for_a_hung_mount_names_it() {
+    in_namespaces(|| {
+        let device = mount_fuse("/mnt/dead".as_ref());
+        let waiter = Child::shell("exec stat /mnt/dead/file");
+        waiter.wait_until_in(&["request_wait", "fuse"]);
+        let waiting = Server::start().info(waiter.pid())["waiting"].take();
+        drop(device);
+        assert_eq!(waiting["on"], "mount");
+        assert_contains(&waiting["what"], "no answer comes from /mnt/dead");
+    });
+}

@@ -156,3 +156,36 @@ fn without_statx_netlink_or_pidfds_the_answers_come_another_way() {
         );
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_total_that_lacks_a_hidden_members_figure_is_called_a_lower_bound() {
+    in_namespaces(|| {
+        let by_io = json!({"sort": "io", "group_by": "name"});
+        let (_, notes) = as_nobody("exec").call_with_notes("processes_top", by_io);
+        assert_contains(&notes, "is a lower bound");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_process_that_exits_while_it_is_read_gives_a_plain_error() {
+    in_namespaces(|| {
+        let (child, mut server) = (Child::actor(&[]), Server::start());
+        let pid = child.pid();
+        output(&format!("mkfifo /mnt/fifo; mount --bind /mnt/fifo /proc/{pid}/task/{pid}/wchan"));
+        // Opening the pipe waits until the server has come to that file.
+        let killer = std::thread::spawn(move || {
+            let _pipe = std::fs::File::create("/mnt/fifo").unwrap();
+            drop(child);
+        });
+        let result = server.result("process_info", json!({"pid": pid}));
+        killer.join().unwrap();
+        assert_eq!(
+            json!([result["isError"], result["content"][1]]),
+            json!([true, null]),
+            "{result}"
+        );
+        assert_contains(&result["content"][0], &format!("no process has pid {pid}"));
+    });
+}

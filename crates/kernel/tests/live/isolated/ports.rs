@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::namespaces::{as_nobody, in_namespaces};
 use crate::support::server::{Server, assert_contains, pids, row};
-use crate::support::stage::Child;
+use crate::support::stage::{Child, output};
 
 const SOCKET: &str = "import os, socket, sys; s = socket.socket()";
 
@@ -60,5 +60,25 @@ fn sixty_clients_of_a_forking_server_are_two_rows_beside_the_shared_listener() {
         );
         assert_eq!(row(&rows, "side", "server")["count"], 60);
         assert_contains(&notes, "other_pids is cut");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_listener_in_a_named_namespace_that_has_no_process_is_found() {
+    in_namespaces(|| {
+        output("touch /mnt/blue; unshare --net=/mnt/blue true");
+        let outside = Child::python(
+            "import ctypes, os, socket; enter = lambda it: ctypes.CDLL(None).setns(os.open(it, 0), 0)\n\
+             enter('/mnt/blue'); s = socket.create_server(('', 7000)); enter('/proc/1/ns/net'); print(); input()",
+        );
+        let socket = Server::start().call("network_ports", json!({"port": 7000}))[0].take();
+        let namespace = output("stat -c %i /mnt/blue").trim().parse::<u64>().unwrap();
+        assert_eq!(
+            json!([socket["pid"], socket["network_namespace"]]),
+            json!([outside.pid(), namespace])
+        );
+        let (_, notes) = as_nobody("exec").call_with_notes("network_ports", json!({"port": 7000}));
+        assert_contains(&notes, "named network namespaces");
     });
 }

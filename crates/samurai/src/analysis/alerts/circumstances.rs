@@ -24,7 +24,7 @@ const STORM_WINDOW: Duration = Duration::from_secs(120);
 const STORM_SIZE: usize = 20;
 /// A process is busy if it has this much of a core now, and has had this much time on one.
 const BUSY_PCT: f32 = 30.0;
-const BUSY_SECS: f32 = 2.0;
+const BUSY_SECS: f32 = 1.0;
 const BUSY: &str = "keeps a core busy";
 
 /// Every sign against every process, in pid order.

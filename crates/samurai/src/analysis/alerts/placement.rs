@@ -84,7 +84,14 @@ impl Oddity {
         }
         let of_data = programs::DATA_FOLDERS.iter().find(|(_, folders)| has_any(exe, folders));
         let bare = || programs::BARE_FOLDERS.into_iter().find(|bare| *bare == folder);
-        of_data.map(|(phrase, _)| *phrase).or_else(bare).map(Self::Folder)
+        let is_named_for_data = programs::DATA_FOLDER_NAMES.iter().any(|it| folder.ends_with(it));
+        // Debian keeps one mail suite there, against the standard.
+        let is_nested = programs::FLAT_FOLDERS.iter().any(|it| folder.starts_with(it))
+            && folder != "/usr/bin/mh";
+        let phrase = (of_data.map(|(phrase, _)| *phrase).or_else(bare))
+            .or(is_named_for_data.then_some("a folder for logs or uploads"))
+            .or(is_nested.then_some("a folder that someone has added among the system's commands"));
+        phrase.map(Self::Folder)
     }
 }
 
@@ -110,6 +117,6 @@ pub(crate) fn is_adopted(process: &Process, init: Option<&Process>) -> Observed<
 
 impl Program {
     pub(super) fn exe_for_rules(&self) -> Observed<Option<&RawText>> {
-        self.last_exe.as_ref().map(Option::as_ref)
+        self.exe.as_ref().map(Option::as_ref)
     }
 }

@@ -107,7 +107,7 @@ impl Profile {
             placement: exe.map(Placement::of).unwrap_or_default(),
         };
         let signs = [
-            subject.malware_name(),
+            subject.malware_name().or_else(|| subject.scanner()),
             subject.disguise(),
             subject.raised_rights(),
             subject.odd_place(),
@@ -151,6 +151,15 @@ impl Subject<'_> {
         Some(KnownThreatPattern.finds(Critical, evidence))
     }
 
+    fn scanner(&self) -> Option<Sign> {
+        let known = entry_in(programs::MASS_SCANNERS, self.file)?;
+        let evidence = format!(
+            "is {known}, which scans whole networks; its executable is {}",
+            self.shown_exe()
+        );
+        Some(KnownThreatPattern.finds(Warning, evidence))
+    }
+
     fn odd_place(&self) -> Option<Sign> {
         let what = match self.placement.oddity? {
             Oddity::HiddenName => "has an executable with a hidden name".to_owned(),
@@ -167,6 +176,7 @@ impl Subject<'_> {
             let is_near = |real| stem.strip_prefix(real).is_some_and(|rest: &str| rest.len() <= 2);
             listed_without_version(programs::KERNEL_THREADS, stem)
                 || ["kworker", "kthreadd", "ksoftirqd", "kswapd"].into_iter().any(is_near)
+                || stem.starts_with("rcu_")
         };
         let found = |severity, what: &str, name: &str| {
             let name = Text::new(name).cut(64);

@@ -8,6 +8,9 @@ pub(super) const MALWARE: &str = "xmrig xmr-stak kinsing kdevtmpfsi minerd cpumi
     networkservice dbused xmrigdaemon xmrigminer xmrigcc gminer bzminer wildrig sysguard phpguard \
     phpupdate bashirc pnscan ddgs wntkyg imwbr1 dhpcd httpgd pg_mem perfcc uplugplay";
 
+/// Bots look for their next victims with these. People seldom run them on a server.
+pub(super) const MASS_SCANNERS: &str = "masscan zmap zgrab zgrab2 pscan pscan2 ssh-scan";
+
 /// Names that malware borrows.
 pub(super) const SYSTEM_PROGRAMS: &str = "sshd systemd systemd-journald systemd-logind \
     systemd-networkd systemd-resolved systemd-udevd cron crond atd rsyslogd syslogd dbus-daemon \
@@ -19,7 +22,8 @@ pub(super) const BORROWED_NAMES: &str = "rsync httpd apache2 bash ps cat ls top 
 /// Programs that run under many names.
 pub(super) const MULTI_CALL: &str = "busybox toybox coreutils systemd systemd-executor udevadm";
 pub(super) const KERNEL_THREADS: &str = "kworker kthreadd ksoftirqd kswapd kcompactd khugepaged \
-    kdevtmpfs kauditd ksmd kblockd khungtaskd rcu_sched rcu_preempt rcu_gp";
+    kdevtmpfs kauditd ksmd kblockd khungtaskd kintegrityd kthrotld kstrp \
+    kpsmoused kverityd ksuspend_usbd kaluad kmpathd kdmflush kjournald";
 
 pub(super) const USUAL_SETUID: &str = "sudo sudo-rs su doas pkexec passwd chsh chfn newgrp gpasswd \
     mount umount mount.nfs mount.cifs ntfs-3g fusermount fusermount3 ping ping6 crontab at login \
@@ -71,7 +75,7 @@ pub(super) const SCRATCH_FOLDERS: [&str; 7] = [
     "/private/var/tmp/",
 ];
 /// Folders of data, under which no program belongs at any depth.
-pub(super) const DATA_FOLDERS: [(&str, &[&str]); 3] = [
+pub(super) const DATA_FOLDERS: [(&str, &[&str]); 4] = [
     (
         "a database's data folder",
         &[
@@ -96,11 +100,18 @@ pub(super) const DATA_FOLDERS: [(&str, &[&str]); 3] = [
         ],
     ),
     ("a folder for logs or queues", &["/var/log/", "/var/spool/", "/var/mail/", "/dev/mqueue/"]),
+    ("a folder for fonts or manuals", &["/usr/share/fonts/", "/usr/share/man/"]),
 ];
 
 /// No program belongs directly in these, though some do further down.
 pub(super) const BARE_FOLDERS: [&str; 8] =
     ["/etc", "/dev", "/boot", "/var", "/var/lib", "/var/www", "/srv/www", "/srv/http"];
+
+/// Programs belong directly in these, and the FHS allows no folders in them.
+pub(super) const FLAT_FOLDERS: [&str; 4] = ["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"];
+
+/// The ends of folders' paths that say that they are for data.
+pub(super) const DATA_FOLDER_NAMES: [&str; 4] = ["/log", "/logs", "/upload", "/uploads"];
 
 /// Parts of the paths of programs that people run from a scratch folder for a good reason.
 pub(super) const TRIAL_NAMES: [&str; 5] = ["a.out", "test", "bench", "fuzz", "installer"];

@@ -1,0 +1,135 @@
+//! Which processes may use which files, so that a question searches only those.
+//!
+//! A process that has not run has opened and closed nothing, but others can rename or delete its
+//! files. That shows in any process that has the file, so each is checked through one witness.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustix::io::Errno;
+use xtop_plugin_samurai::machine::FileId;
+use xtop_plugin_samurai::{Pid, lock};
+
+use super::uses::{Use, each_use, is_file};
+use crate::linux::access::Access;
+use crate::linux::proc::Proc;
+use crate::linux::process::{Member, NamespaceId, scan};
+use crate::probe::Subject;
+
+/// A process with more is not remembered, and is searched for every question.
+const MAX_USES: usize = 2048;
+/// The table has had every process read again by then, so that nothing here would be of use.
+const KEPT: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub(in crate::linux) struct FileIndex {
+    files: HashMap<Pid, Files>,
+    /// Each file once, however many processes use it.
+    pool: Arc<Mutex<HashSet<Arc<KnownFile>>>>,
+    used_at: Duration,
+}
+
+type Files = Box<[Arc<KnownFile>]>;
+
+/// A file under one path, as it was at the last question.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct KnownFile {
+    pub(super) link: Box<[u8]>,
+    /// `None` on a dead mount.
+    pub(super) id: Option<FileId>,
+    pub(super) namespace: Option<NamespaceId>,
+}
+
+impl FileIndex {
+    pub(in crate::linux) fn expire(&mut self, now: Duration) {
+        if now >= self.used_at + KEPT && !self.files.is_empty() {
+            *self = Self::default();
+        }
+    }
+
+    /// `users` are all processes, each with whether it has run since the last call.
+    pub(super) fn refresh(&mut self, access: &mut Access, users: &[(Member, bool)]) {
+        self.used_at = access.clocks.uptime();
+        let mut earlier = std::mem::take(&mut self.files);
+        let idle = users.iter().filter(|(_, has_run)| !has_run);
+        self.files = idle.filter_map(|(member, _)| earlier.remove_entry(&member.pid)).collect();
+        drop(earlier);
+
+        let members = || users.iter().map(|(member, _)| *member);
+        let moved = self.moved_files(access, members());
+        if !moved.is_empty() {
+            self.files.retain(|_, files| files.iter().all(|file| !moved.contains(file)));
+        }
+        let unknown = Vec::from_iter(members().filter(|it| !self.files.contains_key(&it.pid)));
+        self.read(access, &unknown);
+        lock(&self.pool).retain(|file| Arc::strong_count(file) > 1);
+    }
+
+    /// Tells whether a process uses a file that passes `test`. One whose files are not known may.
+    pub(super) fn users_of(&self, test: impl Fn(&KnownFile) -> bool) -> impl Fn(Pid) -> bool {
+        let passing: HashSet<_> =
+            lock(&self.pool).iter().filter(|file| test(file)).map(Arc::as_ptr).collect();
+        let passes = move |file: &Arc<KnownFile>| passing.contains(&Arc::as_ptr(file));
+        move |pid| self.files.get(&pid).is_none_or(|files| files.iter().any(&passes))
+    }
+
+    /// Reads a witness for each remembered file, and gives those that are no longer as they were.
+    fn moved_files(
+        &mut self,
+        access: &mut Access,
+        members: impl Iterator<Item = Member>,
+    ) -> HashSet<Arc<KnownFile>> {
+        let (mut witnessed, mut before) = (HashSet::new(), Vec::new());
+        for member in members {
+            let files = self.files.get(&member.pid).into_iter().flatten();
+            if files.filter(|file| witnessed.insert(Arc::as_ptr(file))).count() > 0 {
+                before.extend(self.files.remove(&member.pid).map(|files| (member, files)));
+            }
+        }
+        self.read(access, &Vec::from_iter(before.iter().map(|(member, _)| *member)));
+        let changed = before.iter().flat_map(|(member, files)| {
+            let now: HashSet<_> =
+                self.files.get(&member.pid).into_iter().flatten().map(Arc::as_ptr).collect();
+            files.iter().filter(move |file| !now.contains(&Arc::as_ptr(file)))
+        });
+        changed.cloned().collect()
+    }
+
+    /// A process that cannot be read is left out. The search of it then gives the reason.
+    fn read(&mut self, access: &mut Access, members: &[Member]) {
+        let pool = self.pool.clone();
+        let read = scan(access, members, Subject::AddressSpace, move |proc, member| {
+            let files = files_of(proc, member)?;
+            let mut pool = lock(&pool);
+            let pooled = files.into_iter().map(|file| match pool.get(&file) {
+                Some(known) => known.clone(),
+                None => {
+                    let new = Arc::new(file);
+                    pool.insert(new.clone());
+                    new
+                }
+            });
+            Ok(pooled.collect())
+        });
+        self.files.extend(read.into_iter().filter_map(|(it, files)| Some((it.pid, files.ok()?))));
+    }
+}
+
+fn files_of(proc: &Proc, member: Member) -> Result<Vec<KnownFile>, Errno> {
+    let (mut files, mut uses) = (Vec::new(), 0);
+    each_use(proc, member, true, |used| {
+        uses += 1;
+        let (link, id) = match &used {
+            _ if uses > MAX_USES => return Err(Errno::TOOBIG),
+            Use::Open(descriptor) if !is_file(descriptor.link) => return Ok(()),
+            Use::Open(descriptor) => (descriptor.link, descriptor.inode().ok().map(|it| it.id)),
+            Use::Link(link) => (link.target, link.inode(proc).ok().map(|inode| inode.id)),
+            Use::Mapped(mapping) => (mapping.path, Some(mapping.id)),
+        };
+        let file = KnownFile { link: link.into(), id, namespace: member.mount_namespace() };
+        files.extend(Some(file).filter(|file| is_file(link) && files.last() != Some(file)));
+        Ok(())
+    })?;
+    Ok(files)
+}

@@ -1,0 +1,87 @@
+//! What others can change while a process sleeps, checked once for all that share it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xtop_plugin_samurai::{Pid, RawText};
+
+use super::entry::Entry;
+use super::namespaces::NamespaceId;
+use super::parts::Parts;
+use crate::linux::access::Access;
+use crate::linux::cgroup;
+
+/// The groups of fewer processes are read sooner one process at a time.
+const MANY_MEMBERS: usize = 64;
+
+/// An executable's path, and where it has that.
+type Executable<'a> = (NamespaceId, &'a RawText);
+
+/// Processes that had one executable at the last check see it renamed or deleted together. So one
+/// witness is read for each, and the others only if its path has changed.
+pub(super) struct Witnesses {
+    /// Each with the path that it had.
+    witnesses: Vec<(Pid, NamespaceId, RawText)>,
+}
+
+impl Witnesses {
+    pub(super) fn among(entries: &[Entry]) -> Self {
+        let mut first = HashMap::new();
+        for (executable, run) in runs(entries) {
+            first.entry(executable).or_insert(run[0].pid());
+        }
+        let witnesses = first.into_iter().map(|((place, path), pid)| (pid, place, path.clone()));
+        Self { witnesses: witnesses.collect() }
+    }
+
+    pub(super) fn pids(&self) -> impl Iterator<Item = Pid> {
+        self.witnesses.iter().map(|(pid, ..)| *pid)
+    }
+
+    /// Once the witnesses are read, has the executables that they confirm count as read too.
+    pub(super) fn confirm(&self, entries: &mut [Entry], reading: u32) {
+        let has_now = |pid, executable| {
+            let index = entries.binary_search_by_key(&pid, Entry::pid);
+            index.is_ok_and(|index| checked_executable(&entries[index]) == Some(executable))
+        };
+        let changed = self.witnesses.iter().map(|(pid, place, path)| (*pid, (*place, path)));
+        let changed = Vec::from_iter(changed.filter(|&(pid, it)| !has_now(pid, it)).map(|it| it.1));
+        for entry in entries.iter_mut().filter(|entry| entry.has(Parts::CHECKED_EXE)) {
+            if changed.is_empty()
+                || checked_executable(entry).is_none_or(|it| !changed.contains(&it))
+            {
+                entry.mark_fresh(Parts::EXE, reading);
+            }
+        }
+    }
+}
+
+/// Neighbours are often workers of one program, which then need only one look-up.
+fn runs(entries: &[Entry]) -> impl Iterator<Item = (Executable<'_>, &[Entry])> {
+    let runs = entries.chunk_by(|a, b| checked_executable(a) == checked_executable(b));
+    runs.filter_map(|run| Some((checked_executable(&run[0])?, run)))
+}
+
+/// `None` as well if it has none or that is hidden, which only its own running can change.
+fn checked_executable(entry: &Entry) -> Option<Executable<'_>> {
+    entry.has(Parts::CHECKED_EXE).then_some(())?;
+    let path = entry.counted.process.program.as_ref().and_then(|it| it.exe.as_ref());
+    let path = path.ignoring_gap()?.as_ref()?;
+    Some((entry.namespaces.mount.ignoring_gap()?, path))
+}
+
+/// A group's own list of its members confirms thousands of them in one read.
+pub(super) fn confirm_groups(entries: &mut [Entry], access: &mut Access, reading: u32) {
+    let mut by_groups = HashMap::<_, Vec<_>>::new();
+    for entry in entries {
+        if let Some(groups) = entry.groups.as_ref().map(Arc::as_ptr) {
+            by_groups.entry(groups).or_default().push(entry);
+        }
+    }
+    for alike in by_groups.into_values().filter(|alike| alike.len() >= MANY_MEMBERS) {
+        let members = alike[0].groups.as_ref().and_then(|it| cgroup::members(access, &it.file));
+        let members = members.unwrap_or_default();
+        let confirmed = alike.into_iter().filter(|it| members.binary_search(&it.pid()).is_ok());
+        confirmed.for_each(|entry| entry.mark_fresh(Parts::CGROUP, reading));
+    }
+}
