@@ -20,9 +20,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, KernelEvent,
-    LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd, ProcessHandle,
-    Refusal, Scope, Socket, SocketQuery, Thread, UnixSocket, WrittenFile,
+    Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock,
+    KernelEvent, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd,
+    ProcessHandle, Refusal, ResourceLimit, Scope, Socket, SocketQuery, Thread, UnixSocket,
+    WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -208,6 +209,14 @@ impl Gauges for Linux {
 
     fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
         fs::lock_waits(&mut self.access, &mut self.table)
+    }
+
+    fn held_locks(&mut self, pid: Pid) -> Result<Vec<HeldLock>, Gap> {
+        fs::held_locks(&mut self.access, &mut self.table, pid)
+    }
+
+    fn resource_limits(&mut self, pid: Pid) -> Result<Vec<ResourceLimit>, Gap> {
+        process::resource_limits(&mut self.access, pid)
     }
 
     fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {

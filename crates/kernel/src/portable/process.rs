@@ -154,7 +154,7 @@ impl<'a> Report<'a> {
         process.started = (self.start_time > 0)
             .then(|| Duration::from_secs(self.start_time.saturating_sub(boot_time)));
         (process.ppid, process.session, process.is_zombie) = (self.ppid, self.session, is_zombie);
-        process.state = Observed::known(self.state);
+        (process.state, process.last_state) = (Observed::known(self.state), self.state);
         process.memory = self.or_hidden(is_readable.then_some(self.memory), Source::Memory);
         (process.memory_when_last_run, process.memory_bound) = (process.memory, process.memory);
         process.exe = self.or_hidden(path(self.exe), Source::Executable);

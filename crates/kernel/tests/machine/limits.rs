@@ -27,12 +27,14 @@ fn reclaimable_slab_is_not_use() {
     let _looker = group.run(
         "exec python3 -uc \"import os; any(os.path.exists(f'/var/{n:0200}') for n in range(150000)); print(); input()\"",
     );
+    let mut servers = [group.server(), Server::start()];
     let charged: u64 = group.get("memory.current").trim().parse().unwrap();
     assert!(charged > 40 << 20, "{charged}");
     // The limit comes last, because reaching one makes the kernel drop much of that cache at once.
-    group.set("memory.max", &(charged + (1 << 20)).to_string());
-    let diagnosis = Server::start().diagnose();
-    assert!(!kinds(&diagnosis).contains(&"cgroup_memory"), "{diagnosis}");
+    group.set("memory.max", &(charged + (3 << 20)).to_string());
+    for diagnosis in servers.iter_mut().map(Server::diagnose) {
+        assert!(!kinds(&diagnosis).contains(&"cgroup_memory"), "{diagnosis}");
+    }
 }
 
 #[test]
@@ -97,7 +99,7 @@ fn a_process_that_a_cgroup_freezes_or_thaws_has_its_present_state() {
 #[test]
 fn a_starved_server_keeps_what_is_still_valid() {
     let (crowd, group) = (Group::new("crowd", &[]), Group::new("starved", &[]));
-    let _sleepers = crowd.run("for n in $(seq 500); do sleep 9999 & done; echo; wait");
+    let _sleepers = crowd.run("for n in $(seq 1000); do sleep 9999 & done; echo; wait");
     let (known, mut server) = (Child::actor(&["needle"]), group.server());
     // Emulation is slow, so reading everything once may take several calls.
     wait_for("a whole first reading", || {
@@ -106,6 +108,7 @@ fn a_starved_server_keeps_what_is_still_valid() {
     let _spinners = group.run(&format!("for n in $(seq 32); do sh -c '{SPIN}' & done; echo; wait"));
     group.set("cpu.max", "20000 100000");
     for _ in 0..3 {
+        server.diagnose();
         assert_eq!(server.search("actor needle$", "cmd"), [known.pid()]);
     }
     group.set("cpu.max", "max");

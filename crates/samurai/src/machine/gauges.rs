@@ -7,7 +7,8 @@ use super::events::KernelEvent;
 use super::files::{OpenFiles, WrittenFile};
 use super::folders::FolderWalk;
 use super::gap::{Cause, Gap, Partial, Refusal, Source};
-use super::locks::LockWait;
+use super::limits::ResourceLimit;
+use super::locks::{HeldLock, LockWait};
 use super::network::{Socket, SocketQuery};
 use super::process::{MemoryKinds, Scope};
 use super::signal::ProcessHandle;
@@ -98,6 +99,16 @@ pub trait Gauges {
     /// Every process that waits for a lock on a file.
     fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
         unsupported(Source::Locks)
+    }
+
+    /// The locks that a process holds, one for each file.
+    fn held_locks(&mut self, _: Pid) -> Result<Vec<HeldLock>, Gap> {
+        unsupported(Source::Locks)
+    }
+
+    /// Those that are set for a process.
+    fn resource_limits(&mut self, _: Pid) -> Result<Vec<ResourceLimit>, Gap> {
+        unsupported(Source::ResourceLimits)
     }
 
     /// The processes that wait for room to write, or for a named pipe's other end.

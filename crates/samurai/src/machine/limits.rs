@@ -107,3 +107,19 @@ pub enum LimitScope {
     /// Those of every group in view.
     All,
 }
+
+/// A limit that `ulimit` sets on one process, other than that on descriptors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ResourceLimit {
+    /// On the processes and threads of its user. One that the whole machine is far below is left out.
+    Tasks(u64),
+    /// On its address space, in bytes.
+    AddressSpace {
+        /// The most allowed.
+        limit: u64,
+        /// What it has.
+        used: u64,
+    },
+    /// On the size of a file that it writes.
+    FileSize(u64),
+}

@@ -52,3 +52,13 @@ pub struct LockWait {
     /// A counter that stands still for as long as its waiting threads do not run.
     pub runs: u64,
 }
+
+/// A lock that a process holds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HeldLock {
+    /// The file, as the process sees it.
+    pub path: Text,
+    /// Its kind.
+    #[serde(flatten)]
+    pub lock: Lock,
+}

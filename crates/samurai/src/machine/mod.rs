@@ -30,8 +30,9 @@ pub use gap::{Cause, Gap, Observed, Partial, Refusal, Source};
 pub use gauges::Gauges;
 pub use limits::{
     Cgroups, Confinement, CpuLimit, LimitScope, Limits, MemoryLimit, MemoryLimitKind, PidsLimit,
+    ResourceLimit,
 };
-pub use locks::{Lock, LockKind, LockState, LockWait};
+pub use locks::{HeldLock, Lock, LockKind, LockState, LockWait};
 pub use network::{
     AcceptQueue, Interface, NetworkNamespace, Protocol, Socket, SocketOwner, SocketQuery,
     SocketState, SocketTraffic, Traffic, Transferred,

@@ -89,6 +89,8 @@ pub struct Transferred {
     pub received: u64,
     /// The time since data last went either way.
     pub idle: Duration,
+    /// Whether the last data went to the peer, or is still waiting to go.
+    pub spoke_last: bool,
 }
 
 /// Recent traffic on a connection.

@@ -71,8 +71,8 @@ macro_rules! details {
             pub kernel_thread: bool,
             /// Whether it has exited, and only waits to be reaped.
             pub is_zombie: bool,
-            /// Whether its main thread was in state D after it last ran.
-            pub was_uninterruptible: bool,
+            /// The state of its main thread after it last ran.
+            pub last_state: State,
             /// The page faults of the children that it has reaped. Each child adds some.
             pub children_faults: u64,
             $($(#[$doc])* pub $field: Observed<$value>,)*
@@ -91,7 +91,7 @@ macro_rules! details {
                     last_core: None,
                     kernel_thread: false,
                     is_zombie: false,
-                    was_uninterruptible: false,
+                    last_state: State::Unknown,
                     children_faults: 0,
                     $($field: Observed::missing(Source::$source.gap(Cause::NotRequested)),)*
                 }
@@ -193,6 +193,13 @@ pub struct CpuUse {
 }
 
 impl CpuUse {
+    /// A wait that has lasted this long is no short turn.
+    pub(crate) const STILL: Duration = Duration::from_secs(5);
+
+    pub(crate) fn idle(self) -> Duration {
+        Duration::from_secs_f32(self.idle_secs)
+    }
+
     pub(crate) fn total(self) -> f64 {
         f64::from(self.own + self.children)
     }

@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::frame::{Argument, Kind, Spec};
 use super::rows::{LimitsRow, ProcessRow};
 use crate::analysis::history::Change;
-use crate::analysis::inspection::{DescriptorSummary, Holdings, ThreadSummary, Waiting};
+use crate::analysis::inspection::{
+    DescriptorSummary, Holdings, ThreadSummary, Waiting, reached_limits,
+};
 use crate::analysis::managers::{Manager, Managers};
 use crate::machine::{
-    AcceptQueue, Detail, LimitScope, MemoryKinds, Observed, Process, Protocol, SocketState,
+    AcceptQueue, Detail, HeldLock, LimitScope, MemoryKinds, Observed, Process, Protocol,
+    SocketState,
 };
 use crate::reading::Reading;
 use crate::state::State;
@@ -28,6 +31,7 @@ pub(super) const SPEC: Spec = Spec::new(actions::PROCESS_INFO, "Process details"
 
 const CMD_BYTES: usize = 8000;
 const MAX_LISTENERS: usize = 12;
+const MAX_LOCKS: usize = 5;
 const GROWTH_SPAN: Duration = Duration::from_secs(300);
 
 #[derive(Deserialize)]
@@ -56,6 +60,10 @@ struct Depth {
     descriptors: Option<DescriptorSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<Memory>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    locks: Vec<HeldLock>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    at_limits: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     listening: Vec<Listener>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -141,12 +149,18 @@ impl Depth {
             port: socket.local.port(),
             queue: socket.backed_up_queue(),
         });
+        let mut locks = reading.gauge(|it| it.held_locks(pid)).noted(reading).unwrap_or_default();
+        reading.keep_first(&mut locks, MAX_LOCKS, "locks");
         let (now, resident) = (reading.uptime(), process.memory.noted(reading));
-        let change = resident
-            .and_then(|bytes| lock(&state.history).change(process.key(), bytes, GROWTH_SPAN, now));
+        let change = resident.and_then(|bytes| {
+            lock(&state.history).trails.change(process.key(), bytes, GROWTH_SPAN, now)
+        });
         let cpu = process.cpu.noted(reading).map(|cpu| cpu.own.into());
         Self {
-            waiting: Waiting::of(pid, &threads, holdings.as_ref(), reading),
+            waiting: Waiting::of(pid, &threads, holdings.as_ref(), reading)
+                .map(|it| it.with_further_waits(reading)),
+            locks,
+            at_limits: reached_limits(pid, reading),
             descriptors: holdings
                 .as_ref()
                 .map(|it| it.summary(process.descriptor_limit.noted(reading), reading)),

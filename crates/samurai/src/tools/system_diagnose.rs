@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::frame::{NoArgs, Spec};
 use super::rows::{CpuColumns, GroupKey, GroupRow, OrUnknown, cmd};
 use crate::analysis::Severity;
-use crate::analysis::findings::{self, Blame, Finding, Findings, Scene};
+use crate::analysis::findings::{self, Blame, Finding, Findings, Lead, Scene};
 use crate::analysis::groups::heaviest_groups;
 use crate::analysis::managers::Managers;
-use crate::analysis::rank::Metric;
+use crate::analysis::rank::{self, Metric};
 use crate::machine::{Detail, Gap, IoRate};
 use crate::reading::Reading;
 use crate::state::State;
@@ -20,7 +20,8 @@ use crate::{Error, Pid, Text, actions};
 pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose the machine").described(
     "What is wrong with this machine? Start here, for anything slow, hung or failing. Checks CPU, \
      memory, disks, limits of units and containers, leaks, locks, sockets, crash loops and the \
-     kernel log. Gives findings, worst first, with evidence, the culprit and a next step.",
+     kernel log. Gives findings, worst first, with evidence, the culprit and a next step, \
+     and leads, which matter only if they fit the complaint.",
 );
 
 const MAX_FINDINGS: usize = 8;
@@ -35,6 +36,9 @@ pub(super) struct Diagnosis {
     /// Leaks, filling disks and crash loops show only within this time.
     watched_secs: u64,
     findings: Vec<FindingRow>,
+    /// What is unusual, but may be meant so.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    leads: Vec<LeadRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_checked: Vec<&'static str>,
     /// Given when no finding blames anyone: one thread can be slow on an idle machine.
@@ -54,6 +58,14 @@ struct FindingRow {
     blame: Vec<Blamed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blame_group: Option<GroupRow>,
+}
+
+#[derive(Serialize)]
+struct LeadRow {
+    pid: Pid,
+    name: Text,
+    cmd: OrUnknown,
+    what: String,
 }
 
 #[derive(Serialize)]
@@ -86,6 +98,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         true => Blame::heaviest(scene.suspects(), Metric::Cpu, reading),
         false => Blame::default(),
     };
+    let leads = findings::leads(&scene, findings.found.iter().map(|(_, finding)| finding));
     let rows = findings.found.iter().map(|(kind, finding)| FindingRow::new(kind, finding, reading));
     Ok(Diagnosis {
         verdict,
@@ -93,6 +106,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         mem_pct: reading.memory().noted(reading).map(|memory| percent(memory.used, memory.total)),
         watched_secs: scene.watched.as_secs(),
         findings: rows.collect::<Result<_, _>>()?,
+        leads: lead_rows(leads, reading)?,
         not_checked: findings.not_checked,
         busiest: blamed(&busiest, reading)?,
     })
@@ -133,8 +147,22 @@ impl FindingRow {
     }
 }
 
+fn lead_rows(leads: Vec<Lead>, reading: &Reading) -> Result<Vec<LeadRow>, Gap> {
+    let processes = reading.processes_among(leads.iter().map(|it| it.pid), &[Detail::Program])?;
+    let rows = leads.into_iter().filter_map(|Lead { pid, what }| {
+        let process = rank::find(&processes, pid)?;
+        Some(LeadRow {
+            pid,
+            name: process.name.brief(),
+            cmd: cmd(process, CMD_BYTES, reading),
+            what,
+        })
+    });
+    Ok(rows.collect())
+}
+
 fn blamed(blame: &Blame, reading: &Reading) -> Result<Vec<Blamed>, Gap> {
-    let processes = reading.with_details(&blame.processes, &[Detail::Memory])?;
+    let processes = reading.with_details(&blame.processes, &[Detail::Memory, Detail::Program])?;
     let managers = Managers::of(processes.iter().map(|process| process.pid), reading);
     let rows = processes.iter().map(|process| Blamed {
         managed_by: managers.name(process.pid),

@@ -277,6 +277,25 @@ fn threads_that_keep_coming_are_a_leak_and_a_pool_that_has_filled_is_not() {
     assert_eq!(findings(with_threads(|second| 40 + 20 * second.min(10))), json!([]));
 }
 
+#[test]
+fn descriptors_that_keep_coming_are_a_leak_and_a_burst_is_not() {
+    let with_descriptors = |count: fn(u32) -> u32| {
+        watched(30, |machine, second| machine.process(50).descriptors = known(count(second as u32)))
+    };
+    let leak = with_descriptors(|second| 20 + 5 * second);
+    assert_finds(leak, "descriptor_leak", "Warning", "has 170 of its 1024, enough for 2m 50s");
+    assert_eq!(findings(with_descriptors(|second| 20 + 300 * u32::from(second > 20))), json!([]));
+}
+
+#[test]
+fn slow_growth_is_only_a_lead() {
+    let diagnosis = ask(&mut with_memory(|second| 100 + second / 2), SYSTEM_DIAGNOSE, "");
+    assert_eq!(
+        json!([diagnosis["findings"], column(&diagnosis["leads"], "pid")]),
+        json!([[], [50]])
+    );
+}
+
 fn idle_for(idle_secs: f32) -> Observed<CpuUse> {
     known(CpuUse { idle_secs, ..CpuUse::default() })
 }

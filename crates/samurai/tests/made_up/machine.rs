@@ -269,6 +269,14 @@ impl Gauges for MadeUp {
         self.give(Source::Locks, Partial::whole(self.lock_waits.clone()))
     }
 
+    fn held_locks(&mut self, _: Pid) -> Result<Vec<HeldLock>, Gap> {
+        self.give(Source::Locks, Vec::new())
+    }
+
+    fn resource_limits(&mut self, _: Pid) -> Result<Vec<ResourceLimit>, Gap> {
+        self.give(Source::ResourceLimits, Vec::new())
+    }
+
     fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
         self.give(Source::Waits, Partial::default())
     }

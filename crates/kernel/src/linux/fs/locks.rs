@@ -4,10 +4,10 @@
 //! somebody may be waiting. Inside a container it also leaves out each lock whose taker has exited,
 //! which is how a shell script holds one. The descriptors' `fdinfo` has those.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use xtop_plugin_samurai::machine::{
-    FileId, Gap, Lock, LockKind, LockState, LockWait, Partial, Scope, Source,
+    FileId, Gap, HeldLock, Lock, LockKind, LockState, LockWait, Partial, Scope, Source,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -64,6 +64,29 @@ pub(super) fn held(proc: &Proc, descriptor: &Descriptor) -> Option<Lock> {
         .ok()?;
     let locks = info.lines().filter_map(|line| Line::parse(line.strip_prefix("lock:")?));
     locks.map(|line| line.lock).max_by_key(|lock| lock.exclusive)
+}
+
+pub(in crate::linux) fn held_locks(
+    access: &mut Access,
+    table: &mut Table,
+    pid: Pid,
+) -> Result<Vec<HeldLock>, Gap> {
+    let Some(member) = table.members_in(access, Scope::Only(&[pid]))?.found.pop() else {
+        return Ok(Vec::new());
+    };
+    access.of_process(pid, Source::Locks, move |proc| {
+        let mut locks = BTreeMap::new();
+        each_descriptor(proc, member.tasks, |descriptor| {
+            let is_file = descriptor.link.starts_with(b"/") && descriptor.link != b"/dev/null";
+            let lock = is_file.then(|| held(proc, &descriptor)).flatten();
+            locks.extend(lock.map(|lock| (Text::new(descriptor.link), lock)));
+            Ok(())
+        })?;
+        let mut locks =
+            Vec::from_iter(locks.into_iter().map(|(path, lock)| HeldLock { path, lock }));
+        locks.sort_by_key(|held| held.lock.exclusive != Some(true));
+        Ok(locks)
+    })
 }
 
 pub(super) fn waiting(

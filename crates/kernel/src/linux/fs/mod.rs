@@ -25,6 +25,6 @@ pub(super) use filesystems::{filesystems, free_space};
 pub(super) use folder::walk;
 pub(super) use holders::open_files;
 pub(super) use index::FileIndex;
-pub(super) use locks::lock_waits;
+pub(super) use locks::{held_locks, lock_waits};
 pub use proxy::{PROXY_COMMAND, ProxyRequest};
 pub(super) use written::written_files;

@@ -230,5 +230,8 @@ fn transferred(info: &[u8]) -> Option<Transferred> {
     let bytes = |offset: usize| Some(u64::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
     let (last_data_sent, last_data_recv) = (millis(44)?, millis(52)?);
     let idle = Duration::from_millis(last_data_sent.min(last_data_recv).into());
-    Some(Transferred { sent: bytes(120)?, received: bytes(128)?, idle })
+    let (sent, received) = (bytes(120)?, bytes(128)?);
+    // The handshake counts as one byte. Within a tick, an answer is as recent as its request.
+    let spoke_last = sent > 1 && (received == 0 || last_data_sent < last_data_recv);
+    Some(Transferred { sent, received, idle, spoke_last })
 }

@@ -1,15 +1,15 @@
-//! The descriptors and the memory of one process. Nothing here is remembered.
+//! The descriptors, the memory and the limits of one process. Nothing here is remembered.
 
 use std::collections::HashMap;
 
 use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
-use xtop_plugin_samurai::machine::{Gap, MemoryKinds, Opened, Source};
+use xtop_plugin_samurai::machine::{Gap, MemoryKinds, Opened, ResourceLimit, Source};
 
 use super::descriptors::each_descriptor;
 use super::stat::Stat;
 use crate::linux::access::Access;
-use crate::linux::proc::field;
+use crate::linux::proc::{column, field};
 
 pub(in crate::linux) fn descriptors(
     access: &mut Access,
@@ -40,5 +40,32 @@ pub(in crate::linux) fn memory_kinds(access: &mut Access, pid: Pid) -> Result<Me
             swapped_bytes: bytes("VmSwap:")?,
             peak_bytes: bytes("VmHWM:")?,
         })
+    })
+}
+
+pub(in crate::linux) fn resource_limits(
+    access: &mut Access,
+    pid: Pid,
+) -> Result<Vec<ResourceLimit>, Gap> {
+    let all_tasks = access
+        .machine_file("loadavg")
+        .ok()
+        .and_then(|it| it.split([' ', '/']).nth(4)?.parse::<u64>().ok());
+    access.of_process(pid, Source::ResourceLimits, move |proc| {
+        let limits = proc.text(format!("{pid}/limits"))?;
+        let tasks = field(&limits, "Max processes")
+            .filter(|&limit| all_tasks.is_none_or(|all| 2 * all > limit));
+        let address_space = field(&limits, "Max address space").map(|limit| {
+            let pages: u64 = column(&proc.text(format!("{pid}/statm"))?, 0).ok_or(Errno::BADMSG)?;
+            Ok(ResourceLimit::AddressSpace {
+                limit,
+                used: pages.saturating_mul(procfs::page_size()),
+            })
+        });
+        let file_size = field(&limits, "Max file size").map(ResourceLimit::FileSize);
+        Ok([tasks.map(ResourceLimit::Tasks), address_space.transpose()?, file_size]
+            .into_iter()
+            .flatten()
+            .collect())
     })
 }

@@ -24,7 +24,7 @@ mod threads;
 mod wait;
 
 pub(super) use descriptors::{Channel, Descriptor, each_descriptor, scan};
-pub(super) use details::{descriptors, memory_kinds};
+pub(super) use details::{descriptors, memory_kinds, resource_limits};
 pub(super) use namespaces::{Member, NamespaceId, representatives};
 pub(super) use signal::hold;
 pub(super) use table::Table;

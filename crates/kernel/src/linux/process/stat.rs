@@ -98,7 +98,7 @@ impl Stat {
         process.started = Some(self.started);
         (process.ppid, process.group, process.session) = (self.ppid, self.group, self.session);
         (process.last_core, process.children_faults) = (self.last_core, self.children_faults);
-        process.was_uninterruptible = self.state == State::UninterruptibleDiskSleep;
+        process.last_state = self.state;
         process.kernel_thread = self.kernel_thread;
         process.is_zombie = self.state == State::Zombie;
     }

@@ -7,6 +7,7 @@ mod filesystems;
 mod hidden;
 mod incidents;
 mod kills;
+mod leads;
 mod namespaces;
 mod ports;
 mod processes;

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 
 use serde::{Serialize, Serializer};
 
-pub(crate) use placement::is_adopted;
+pub(crate) use placement::{is_adopted, is_stray};
 pub(crate) use profile::Profiles;
 use sign::{Rule, Sign};
 

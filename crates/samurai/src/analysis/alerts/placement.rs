@@ -95,18 +95,26 @@ impl Oddity {
     }
 }
 
+/// Whether it is a living child of pid 1, and not one of a container's entry point, which keeps its
+/// own children in its session.
+pub(crate) fn is_stray(process: &Process, init: Option<&Process>) -> bool {
+    let is_own_child = |init: &Process| {
+        process.session == init.session && [init.group, Some(process.pid)].contains(&process.group)
+    };
+    process.ppid == Some(1)
+        && !process.kernel_thread
+        && !process.is_zombie
+        && !init.is_some_and(is_own_child)
+}
+
 /// Whether pid 1 has taken in a process that it did not start and that is no daemon.
 ///
 /// Without the executable, nothing tells another user's daemon from an orphan.
 pub(crate) fn is_adopted(process: &Process, init: Option<&Process>) -> Observed<bool> {
-    let own = Some(process.pid);
-    // A container's entry point keeps its own children in its session.
-    let is_own_child = init.is_some_and(|init| {
-        process.session == init.session && (process.group == init.group || process.group == own)
-    });
-    if process.ppid != Some(1) || process.kernel_thread || process.is_zombie || is_own_child {
+    if !is_stray(process, init) {
         return Observed::known(false);
     }
+    let own = Some(process.pid);
     let exe = process.program.as_ref().and_then(|program| Program::exe_for_rules(program));
     exe.map(|exe| {
         exe.map(Placement::of).is_some_and(|place| {

@@ -9,7 +9,7 @@ use crate::analysis::forest::Forest;
 use crate::analysis::inspection::Party;
 use crate::analysis::managers::{Manager, Managers, Restart, Stop};
 use crate::analysis::rank;
-use crate::machine::{Detail, Process, ProcessKey, SocketQuery};
+use crate::machine::{Detail, Observed, Process, ProcessKey, SocketQuery};
 use crate::reading::Reading;
 use crate::{Error, Pid, Text};
 
@@ -143,9 +143,8 @@ impl Aftermath {
             Vec::from_iter(living.filter(|it| !it.is_zombie && it.key() != self.target.key()));
         let listeners = match living[..] {
             [] => Vec::new(),
-            _ => reading
-                .sockets(SocketQuery::Listeners)
-                .inspect_err(|&gap| reading.note_gap(gap))
+            _ => Observed::from(reading.sockets(SocketQuery::Listeners))
+                .noted(reading)
                 .unwrap_or_default(),
         };
         let mut survivors = Vec::from_iter(living.iter().map(|process| {

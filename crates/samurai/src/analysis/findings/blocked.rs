@@ -8,14 +8,13 @@ use super::finding::Finding;
 use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::inspection::{LockChain, Party, Story, Waiting};
-use crate::machine::{Detail, Gap, LockWait, Process, State};
+use crate::machine::{CpuUse, Detail, Gap, LockWait, Observed, State};
 use crate::units::{counted, duration};
 use crate::{Pid, lock};
 
-const TOO_LONG: Duration = Duration::from_secs(5);
+const TOO_LONG: Duration = CpuUse::STILL;
 /// Each one that is explained takes several reads.
 const MAX_EXPLAINED: usize = 8;
-const MAX_NOTED: usize = 3;
 
 pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
@@ -28,11 +27,6 @@ pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         .collect())
 }
 
-/// For how long the process is known not to have run.
-fn idle(process: &Process, scene: &Scene) -> Duration {
-    Duration::from_secs_f32(process.cpu.noted(scene.reading).map_or(0.0, |cpu| cpu.idle_secs))
-}
-
 fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
     let now = scene.reading.uptime();
     let seen_for = lock(scene.history).lock_waits_seen(waits, now);
@@ -41,7 +35,7 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
         let Some(waiter) = scene.process(wait.waiter) else { continue };
         let chain = LockChain::new(wait.waiter, waits);
         by_end.entry(chain.end()).or_default().push((
-            idle(waiter, scene).max(seen_for),
+            scene.idle(waiter).max(seen_for),
             waiter,
             chain,
         ));
@@ -82,24 +76,14 @@ fn on_locks(scene: &Scene, waits: &[LockWait]) -> Vec<Finding> {
     findings.collect()
 }
 
-/// A full pipe is normal, as behind a pager. It is a finding only if its reader waits for its
-/// writer, and otherwise gets a note.
+/// A full pipe is normal, as behind a pager, unless its reader waits for its writer.
 fn on_pipes(scene: &Scene) -> Option<Finding> {
-    let held_up = scene.reading.gauge_list(|it| it.held_up()).noted(scene.reading)?;
-    let is_still = |process: &Process| idle(process, scene) >= TOO_LONG;
-    let lasting =
-        held_up.into_iter().filter_map(|pid| scene.process(pid)).filter(|it| is_still(it));
-    lasting.take(MAX_NOTED).find_map(|process| {
+    let held_up = scene.held_up().iter().filter_map(|&pid| scene.process(pid));
+    held_up.filter(|it| scene.is_still(it)).take(MAX_EXPLAINED).find_map(|process| {
         let story = Story::of(Party::of(process), scene.reading);
-        let ring = story.ring().into_iter().flatten().rev().filter_map(|it| scene.process(it.pid));
-        let ring = Vec::from_iter(ring);
-        if ring.is_empty() || !ring.iter().all(|it| is_still(it)) {
-            let waited = duration(idle(process, scene));
-            scene
-                .reading
-                .note(format!("For {waited} or more, which may be meant so: {}.", story.text()?));
-            return None;
-        }
+        let ring = story.ring()?.into_iter().rev().map(|it| scene.process(it.pid));
+        let ring: Vec<_> =
+            ring.map(|it| it.filter(|it| scene.is_still(it))).collect::<Option<_>>()?;
         let finding = Finding::warning("Processes are deadlocked on a pipe")
             .with_severity(Severity::Critical);
         let next = "The reader must drain the pipe before it waits; until then, end the writer.";
@@ -109,23 +93,25 @@ fn on_pipes(scene: &Scene) -> Option<Finding> {
 
 /// Its locks are in its own memory, but each session's title says whether it waits for one.
 fn in_postgresql(scene: &Scene) -> Option<Finding> {
+    let still = scene.suspects().filter(|it| &*it.name == "postgres" && scene.is_still(it));
+    let still = Observed::from(scene.reading.with_details(still, &[Detail::Program]))
+        .noted(scene.reading)?;
     let sessions = |ending: &'static str| {
-        scene.suspects().filter(|it| &*it.name == "postgres").filter(move |session| {
+        still.iter().filter(move |session| {
             let title = session.cmd().noted(scene.reading).flatten();
             title.is_some_and(|title| title.trim_end().ends_with(ending))
-                && idle(session, scene) >= TOO_LONG
         })
     };
     let waiters = Vec::from_iter(sessions(" waiting"));
     let server = waiters.first()?.ppid;
     let holder = sessions("idle in transaction")
         .filter(|it| it.ppid == server)
-        .max_by_key(|it| idle(it, scene));
+        .max_by_key(|it| scene.idle(it));
     let suspect = holder.map(|it| {
         format!(
             "session {} has been idle in a transaction for at least {}, and probably holds it",
             it.pid,
-            duration(idle(it, scene))
+            duration(scene.idle(it))
         )
     });
     let finding = Finding::warning("PostgreSQL sessions wait for a lock")
@@ -144,12 +130,14 @@ fn in_postgresql(scene: &Scene) -> Option<Finding> {
 }
 
 fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {
-    let still = scene
-        .suspects()
-        .filter(|it| it.was_uninterruptible && !it.kernel_thread && !idle(it, scene).is_zero());
+    let still = scene.suspects().filter(|it| {
+        it.last_state == State::UninterruptibleDiskSleep
+            && !it.kernel_thread
+            && !scene.idle(it).is_zero()
+    });
     let mut stuck = scene.reading.with_details(still, &[Detail::State])?;
     stuck.retain(|it| it.state.noted(scene.reading) == Some(State::UninterruptibleDiskSleep));
-    stuck.sort_by_key(|process| std::cmp::Reverse(idle(process, scene)));
+    stuck.sort_by_key(|process| std::cmp::Reverse(scene.idle(process)));
     let mut explained = stuck
         .iter()
         .take(MAX_EXPLAINED)
@@ -157,11 +145,11 @@ fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {
     let Some((first, waiting)) = explained.find(|(_, waiting)| waiting.is_for_storage) else {
         return Ok(None);
     };
-    let (waited, sentence) = (idle(first, scene), format!("{} {}", Party::of(first), waiting.what));
+    let (waited, sentence) = (scene.idle(first), format!("{} {}", Party::of(first), waiting.what));
     if waited < TOO_LONG {
         return Ok(scene.too_soon_to_tell("blocked", waited, &sentence, TOO_LONG));
     }
-    let count = stuck.iter().filter(|it| idle(it, scene) >= TOO_LONG).count();
+    let count = stuck.iter().filter(|it| scene.is_still(it)).count();
     let finding = Finding::warning(format!(
         "{} stuck in the kernel",
         if count == 1 { "A process is" } else { "Processes are" }

@@ -1,14 +1,19 @@
 //! Running out of descriptors.
 
+use std::time::Duration;
+
 use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::inspection::{Holdings, Party};
 use crate::analysis::rank::heaviest;
+use crate::lock;
 use crate::machine::{Detail, Gap, Observed, Process};
-use crate::units::{counted, percent};
+use crate::units::{counted, duration, percent};
 
+const MAX_LEAKS: usize = 2;
+const IMMINENT: Duration = Duration::from_secs(600);
 const FULL_PCT: f64 = 90.0;
 /// Reading a limit costs as much as the rest of a process, and few are below 16.
 const MIN_OPEN: u32 = 14;
@@ -42,6 +47,27 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         Some(finding.blaming(Blame::these(ranked)))
     });
     Ok(of_programs.chain(of_machine(scene)).collect())
+}
+
+pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    scene.processes()?;
+    let leaks = lock(scene.history).descriptor_leaks();
+    let findings = leaks.into_iter().take(MAX_LEAKS).filter_map(|((pid, _), trend)| {
+        let process = scene.reading.with_details(scene.process(pid), &[Detail::DescriptorLimit]).ok()?.pop()?;
+        let [open, limit] = [process.descriptors, process.descriptor_limit].map(|it| it.noted(scene.reading));
+        let (open, limit) = (open?, limit?);
+        let left = trend.time_to_use(limit.saturating_sub(open).into());
+        // A server that is getting busier looks the same for a while.
+        let severity = if left <= IMMINENT { Severity::Warning } else { Severity::Info };
+        let finding = Finding::warning("Descriptors keep piling up").with_severity(severity)
+            .because(format!(
+                "{} has gained {} descriptors steadily in the last {}, and has {open} of its {limit}, enough for {}",
+                Party::of(&process), trend.amount, duration(trend.span), duration(left)
+            ))
+            .because(mostly(&process, scene));
+        Some(finding.blaming(Blame::these([&process])))
+    });
+    Ok(findings.collect())
 }
 
 fn of_machine(scene: &Scene) -> Option<Finding> {

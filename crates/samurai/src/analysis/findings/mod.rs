@@ -8,7 +8,9 @@ mod descriptors;
 mod finding;
 mod incidents;
 mod kernel_log;
+mod leads;
 mod memory;
+mod resource_limits;
 mod scene;
 mod sockets;
 mod storage;
@@ -19,6 +21,7 @@ use std::cmp::Reverse;
 
 pub(crate) use blame::Blame;
 pub(crate) use finding::Finding;
+pub(crate) use leads::{Lead, leads};
 pub(crate) use scene::Scene;
 
 use crate::machine::Gap;
@@ -51,6 +54,11 @@ const CHECKS: &[(&str, Check, &str)] = &[
         sockets::close_wait,
         "Restart it to free them; it needs a fix that closes each connection.",
     ),
+    (
+        "descriptor_leak",
+        descriptors::leaks,
+        "Restart it before then, and look for what it does not close.",
+    ),
     ("descriptors", descriptors::near_limit, "Raise fs.file-max with sysctl."),
     ("accept_queue", sockets::accept_queue, ""),
     (
@@ -73,6 +81,7 @@ const CHECKS: &[(&str, Check, &str)] = &[
     ("inodes_full", storage::full_inodes, ""),
     ("zombies", swarms::zombies, "They go when their parent is restarted."),
     ("orphans", swarms::orphans, ""),
+    ("resource_limit", resource_limits::reached, "Raise that limit, or make it use less."),
 ];
 
 pub(crate) struct Findings {

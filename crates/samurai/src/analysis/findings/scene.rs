@@ -1,6 +1,7 @@
 //! What every check looks at.
 
 use std::cell::{OnceCell, RefCell};
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,13 +9,15 @@ use std::time::Duration;
 use crate::analysis::history::{History, OomCounts};
 use crate::analysis::{Thresholds, rank};
 use crate::machine::{
-    Confinement, Detail, Gap, KernelEvent, LimitScope, Limits, Observed, Process,
+    Confinement, CpuUse, Detail, Gap, KernelEvent, LimitScope, Limits, Observed, Process, State,
 };
 use crate::reading::Reading;
-use crate::{Pid, lock};
+use crate::{Pid, lineage, lock};
 
 /// Long enough for a burst to drain, and short enough for several in one call.
 const MOMENT: Duration = Duration::from_millis(300);
+
+const SHORTLIST: usize = 48;
 
 pub(crate) struct Scene<'a, 'm> {
     pub(super) reading: &'a Reading<'m>,
@@ -29,6 +32,8 @@ pub(crate) struct Scene<'a, 'm> {
     own_pid: Pid,
     processes: Result<Vec<Process>, Gap>,
     limits: OnceCell<Result<Limits, Gap>>,
+    held_up: OnceCell<Vec<Pid>>,
+    shortlist: OnceCell<Vec<Process>>,
 }
 
 impl<'a, 'm> Scene<'a, 'm> {
@@ -38,7 +43,7 @@ impl<'a, 'm> Scene<'a, 'm> {
         history: &'a Mutex<History>,
     ) -> Self {
         let processes =
-            reading.processes(&[Detail::Cpu, Detail::Io, Detail::Program, Detail::Descriptors]);
+            reading.processes(&[Detail::Cpu, Detail::Io, Detail::Threads, Detail::Descriptors]);
         // Rates are read now, so that no check's wait comes between them and the processes'.
         let _ = (reading.cpu(), reading.disks());
         let (counts, now) = (OomCounts::read(reading), reading.uptime());
@@ -46,7 +51,8 @@ impl<'a, 'm> Scene<'a, 'm> {
         let own_pid = reading.own_pid();
         let mut locked = lock(history);
         locked.oom_kills.update(counts, now, None);
-        let (watched, (undecided, limits)) = (locked.watched(now), Default::default());
+        let (watched, (undecided, limits, held_up, shortlist)) =
+            (locked.watched(now), Default::default());
         Self {
             reading,
             thresholds,
@@ -57,6 +63,8 @@ impl<'a, 'm> Scene<'a, 'm> {
             own_pid,
             processes,
             limits,
+            held_up,
+            shortlist,
         }
     }
 
@@ -78,6 +86,46 @@ impl<'a, 'm> Scene<'a, 'm> {
     /// A suspect.
     pub(super) fn process(&self, pid: Pid) -> Option<&Process> {
         rank::find(self.processes().ok()?, pid).filter(|_| pid != self.own_pid)
+    }
+
+    /// For how long the process is known not to have run.
+    pub(super) fn idle(&self, process: &Process) -> Duration {
+        process.cpu.noted(self.reading).map(CpuUse::idle).unwrap_or_default()
+    }
+
+    pub(super) fn is_still(&self, process: &Process) -> bool {
+        self.idle(process) >= CpuUse::STILL
+    }
+
+    /// Those that wait for room to write, or for a named pipe's other end, in pid order.
+    pub(super) fn held_up(&self) -> &[Pid] {
+        let read = || self.reading.gauge_list(|it| it.held_up()).noted(self.reading);
+        self.held_up.get_or_init(|| read().unwrap_or_default())
+    }
+
+    /// The few suspects that get a closer look. Trouble is likeliest in what has run lately, and
+    /// hardly possible in a process that has nothing but its three standard streams.
+    pub(super) fn shortlist(&self) -> &[Process] {
+        self.shortlist.get_or_init(|| {
+            let mut parents = Vec::from_iter(self.suspects().filter_map(|process| process.ppid));
+            parents.dedup();
+            parents.sort_unstable();
+            let has_something = |it: &&Process| {
+                it.descriptors.noted(self.reading) > Some(3)
+                    || it.threads.noted(self.reading) > Some(1)
+                    || matches!(it.last_state, State::Stop | State::Tracing)
+                    || parents.binary_search(&it.pid).is_ok()
+                    || self.held_up().binary_search(&it.pid).is_ok()
+            };
+            let ours = Vec::from_iter(lineage(self.own_pid, |pid| {
+                rank::find(self.processes().ok()?, pid)?.ppid
+            }));
+            let is_other =
+                |it: &&Process| !it.kernel_thread && !it.is_zombie && !ours.contains(&it.pid);
+            let mut all = Vec::from_iter(self.suspects().filter(is_other).filter(has_something));
+            all.sort_by_cached_key(|it| (self.idle(it).as_secs() / 30, Reverse(it.started)));
+            all.into_iter().take(SHORTLIST).cloned().collect()
+        })
     }
 
     pub(super) fn wait_a_moment(&self) {
@@ -106,7 +154,7 @@ impl<'a, 'm> Scene<'a, 'm> {
         None
     }
 
-    /// All of them in pid order, with their CPU, I/O and program.
+    /// All of them in pid order, with their CPU, I/O, and counts of threads and descriptors.
     pub(super) fn processes(&self) -> Result<&[Process], Gap> {
         self.processes.as_deref().map_err(|gap| *gap)
     }
@@ -114,13 +162,13 @@ impl<'a, 'm> Scene<'a, 'm> {
     /// Those that can be blamed: not the server, whose looking is no cause of what it is asked
     /// about. A finding stands without them, so a gap is only noted.
     pub(crate) fn suspects(&self) -> impl Iterator<Item = &Process> {
-        let processes = self.processes().inspect_err(|&gap| self.reading.note_gap(gap));
+        let processes = Observed::from(self.processes()).noted(self.reading);
         processes.unwrap_or_default().iter().filter(|process| process.pid != self.own_pid)
     }
 
     /// The suspects with more details.
     pub(super) fn suspects_with(&self, details: &[Detail]) -> Vec<Process> {
         let suspects = self.reading.with_details(self.suspects(), details);
-        suspects.inspect_err(|&gap| self.reading.note_gap(gap)).unwrap_or_default()
+        Observed::from(suspects).noted(self.reading).unwrap_or_default()
     }
 }

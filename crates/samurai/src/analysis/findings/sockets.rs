@@ -11,7 +11,6 @@ use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{AcceptQueue, Cause, Gap, Socket, SocketQuery, SocketState, Source};
 
 const MANY_CLOSED: usize = 100;
-const STILL_SECS: f32 = 5.0;
 /// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
 const USUAL_BACKLOG: u32 = 128;
 
@@ -79,12 +78,7 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 
 /// A waiting connection wakes a server that is well. This one's processes have not run for long.
 fn is_abandoned(socket: &Socket, scene: &Scene) -> bool {
-    let is_still = |&pid: &Pid| {
-        scene
-            .process(pid)
-            .and_then(|it| it.cpu.noted(scene.reading))
-            .is_some_and(|cpu| cpu.idle_secs >= STILL_SECS)
-    };
+    let is_still = |&pid: &Pid| scene.process(pid).is_some_and(|it| scene.is_still(it));
     !socket.holders().is_empty() && socket.holders().iter().all(is_still)
 }
 

@@ -6,9 +6,9 @@ use std::hash::Hash;
 use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
-use crate::analysis::alerts::is_adopted;
+use crate::analysis::alerts::{is_adopted, is_stray};
 use crate::analysis::rank;
-use crate::machine::{Gap, Process};
+use crate::machine::{Detail, Gap, Process};
 
 const SWARM: usize = 20;
 
@@ -27,8 +27,11 @@ pub(super) fn zombies(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 pub(super) fn orphans(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let processes = scene.processes()?;
     let init = rank::find(processes, 1);
+    let strays = scene
+        .reading
+        .with_details(processes.iter().filter(|it| is_stray(it, init)), &[Detail::Program])?;
     let orphans =
-        processes.iter().filter(|it| is_adopted(it, init).noted(scene.reading) == Some(true));
+        strays.iter().filter(|it| is_adopted(it, init).noted(scene.reading) == Some(true));
     let finding = largest_swarm(orphans, |orphan| &orphan.name).map(|(name, swarm)| {
         let (count, name) = (swarm.len(), name.brief());
         Finding::warning("Orphans are piling up")

@@ -15,7 +15,7 @@ use crate::analysis::rank::Metric;
 use crate::lock;
 use crate::machine::{FreeSpace, Gap, LimitScope, Process, Scope, WrittenFile};
 use crate::patterns::listed;
-use crate::units::{duration, size};
+use crate::units::{MIB, duration, size};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// Builds and installs write fast too, and stop by themselves. Without one growing file to show
@@ -24,13 +24,14 @@ const IMMINENT: Duration = Duration::from_secs(600);
 /// They grow until they are done.
 const COMPILERS: &str = "cc1 cc1plus clang clang++ rustc ld ld.lld ld.bfd ld.gold lld rust-lld mold lto1 \
     lto1-ltrans compile link javac kotlinc ghc swift-frontend tsc";
+pub(super) const LEAKED_BYTES: u64 = 50 * MIB;
 const ONE_THREAD_FOR: Duration = Duration::from_secs(10);
 const MAX_EXAMINED: usize = 4;
 
 pub(super) fn memory_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
     let now = scene.reading.uptime();
-    let leaks = lock(scene.history).leaks(now);
+    let leaks = lock(scene.history).trails.leaks(LEAKED_BYTES, now);
     let living = leaks.into_iter().filter_map(|(key, trend)| {
         Some((scene.process(key.0).filter(|it| it.key() == key)?, trend))
     });
@@ -156,7 +157,7 @@ fn growing_file<'a>(
     all: &[FreeSpace],
     trend: Trend,
 ) -> Option<(WrittenFile, &'a Process)> {
-    let has_run = |it: &&Process| it.cpu.noted(scene.reading).is_none_or(|cpu| cpu.idle_secs < 5.0);
+    let has_run = |it: &&Process| !scene.is_still(it);
     let pids = Vec::from_iter(scene.suspects().filter(has_run).map(|process| process.pid));
     let look =
         || scene.reading.gauge_list(|it| it.written_files(Scope::Only(&pids))).noted(scene.reading);

@@ -9,17 +9,15 @@ use super::levels::Trend;
 use super::slot::{Description, REACH};
 use super::trail::{Growth, STEP_BYTES, Trail};
 use crate::machine::{Process, ProcessKey};
-use crate::units::MIB;
 use crate::{Pid, Text};
 
 const MAX_EXITED: usize = 64;
 const LEAK_SPAN: Duration = Duration::from_secs(20);
-const LEAK_BYTES: u64 = 50 * MIB;
 /// A process is still growing if it has risen steadily for this long.
 const GROWING_SPAN: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Default)]
-pub(super) struct Trails {
+pub(crate) struct Trails {
     /// In pid order.
     live: Vec<Trail>,
     /// Those that grew the most.
@@ -125,13 +123,11 @@ impl Trails {
         })
     }
 
-    /// The living processes that have grown steadily and by much, the fastest first.
-    pub(super) fn leaks(&self, now: Duration) -> Vec<(ProcessKey, Trend)> {
+    /// The living processes that have grown steadily by at least `bytes`, the fastest first.
+    pub(crate) fn leaks(&self, bytes: u64, now: Duration) -> Vec<(ProcessKey, Trend)> {
         let leaks = self.live.iter().filter_map(|trail| {
-            let trend = self
-                .trends(trail, LEAK_SPAN, now)
-                .filter(|trend| trend.amount >= LEAK_BYTES)
-                .last()?;
+            let trend =
+                self.trends(trail, LEAK_SPAN, now).filter(|trend| trend.amount >= bytes).last()?;
             // A sawtooth has been this high before.
             let earlier =
                 trail.points.iter().filter(|&&(at, _)| at < now.saturating_sub(trend.span));
@@ -171,8 +167,9 @@ impl Trails {
         self.live.binary_search_by_key(&process, |trail| trail.process).is_ok()
     }
 
+    /// How a process that holds `bytes` now has grown within `span`.
     /// `None` if it has hardly moved, or has not been watched.
-    pub(super) fn change(
+    pub(crate) fn change(
         &self,
         process: ProcessKey,
         bytes: u64,

@@ -20,12 +20,16 @@ pub(crate) struct Trend {
 }
 
 impl Trend {
-    pub(crate) fn bytes_per_sec(self) -> u64 {
-        (self.amount as f64 / self.span.as_secs_f64().max(1.0)) as u64
+    fn per_sec(self) -> f64 {
+        self.amount as f64 / self.span.as_secs_f64().max(1.0)
     }
 
-    pub(crate) fn time_to_use(self, bytes: u64) -> Duration {
-        Duration::from_secs(bytes / self.bytes_per_sec().max(1))
+    pub(crate) fn bytes_per_sec(self) -> u64 {
+        self.per_sec() as u64
+    }
+
+    pub(crate) fn time_to_use(self, amount: u64) -> Duration {
+        Duration::from_secs((amount as f64 / self.per_sec()) as u64)
     }
 
     /// The rise of `level` over `span` up to `now`, if each part has its share and the last part
@@ -58,21 +62,32 @@ impl Trend {
 }
 
 impl<Key: Copy + Eq + Hash> Levels<Key> {
+    /// Forgets every key that is not among `levels`.
     pub(super) fn record(&mut self, levels: impl Iterator<Item = (Key, u64)>, now: Duration) {
+        let mut earlier = std::mem::take(&mut self.0);
         for (key, level) in levels {
-            let points = self.0.entry(key).or_default();
+            let mut points = earlier.remove(&key).unwrap_or_default();
+            // A level that stands still needs only its first point and its last.
+            if points.iter().rev().take(2).filter(|(_, earlier)| *earlier == level).count() == 2 {
+                points.pop_back();
+            }
             if points.back().is_none_or(|&(last, _)| last + STEP <= now) {
                 points.push_back((now, level));
             }
+            while points.get(1).is_some_and(|(at, _)| *at + KEPT < now) {
+                points.pop_front();
+            }
+            self.0.insert(key, points);
         }
-        self.0.retain(|_, points| {
-            while points.pop_front_if(|(at, _)| *at + KEPT < now).is_some() {}
-            points.back().is_some_and(|&(last, _)| now < last + 2 * STEP)
-        });
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
-        self.0.keys().copied()
+    /// Each key that is [`rising`](Self::rising), the fastest first.
+    pub(super) fn all_rising(&self, shortest: Duration, least: u64) -> Vec<(Key, Trend)> {
+        let rising =
+            self.0.keys().filter_map(|&key| Some((key, self.rising(key, shortest, least)?)));
+        let mut rising = Vec::from_iter(rising);
+        rising.sort_by(|(_, a), (_, b)| b.per_sec().total_cmp(&a.per_sec()));
+        rising
     }
 
     /// Over the shortest span in which it has risen steadily and by `least`, which best tells the
@@ -82,8 +97,8 @@ impl<Key: Copy + Eq + Hash> Levels<Key> {
         let (first, last) = (points.front()?.0, points.back()?.0);
         let level = |at| points[points.partition_point(|it| it.0 <= at).saturating_sub(1)].1;
         let is_still_rising = level(last) > level(last.saturating_sub(shortest / 2));
-        let mut trends =
-            Trend::spans(shortest, last - first).filter_map(|span| Trend::of(level, span, last));
+        let mut trends = Trend::spans(shortest, KEPT.min(last - first))
+            .filter_map(|span| Trend::of(level, span, last));
         trends.find(|trend| is_still_rising && trend.amount >= least)
     }
 }

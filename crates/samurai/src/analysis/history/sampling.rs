@@ -28,6 +28,7 @@ impl Sample {
             Detail::Io,
             Detail::MemoryWhenLastRun,
             Detail::Threads,
+            Detail::Descriptors,
         ])?;
         for process in &processes {
             process.cpu.noted(reading);

@@ -10,21 +10,21 @@ use super::restarts::Restarts;
 use super::sample::Sample;
 use super::slot::{Culprit, Description, MAX_CULPRITS, Peak, REACH, Slot};
 use crate::analysis::rank::{Metric, heaviest};
-use crate::machine::{LockWait, Process, ProcessKey};
+use crate::machine::{LockWait, Observed, Process, ProcessKey};
 
 /// Samples closer than this share a slot, so the history's size does not depend on the interval.
 const SLOT: Duration = Duration::from_secs(2);
 /// A sample that comes this long after it was due has been held up.
 const STALL: Duration = Duration::from_millis(1500);
-/// Processes with fewer are not followed.
-const MANY_THREADS: u64 = 32;
+/// Fewer threads or descriptors than this are not followed.
+const MANY: u64 = 16;
 /// On a crowded machine, a thread that never rests gets less than a whole core.
 const ONE_CORE: std::ops::Range<f32> = 45.0..135.0;
 
 #[derive(Default)]
 pub(crate) struct History {
     pub(super) slots: VecDeque<Slot>,
-    pub(super) trails: Trails,
+    pub(crate) trails: Trails,
     /// The latest sample.
     previous: Option<Slot>,
     /// How far apart the samples are meant to be. It is zero if no sampler runs.
@@ -34,6 +34,7 @@ pub(crate) struct History {
     /// By device.
     pub(super) disk_use: Levels<u64>,
     pub(super) threads: Levels<ProcessKey>,
+    pub(super) descriptors: Levels<ProcessKey>,
     /// Those of the latest sample.
     pub(super) descriptions: HashMap<ProcessKey, Description>,
     /// Since when each process that uses about one core has done so.
@@ -56,11 +57,15 @@ impl History {
         // Only its rise matters, so it may count from any start.
         self.disk_use
             .record(sample.spaces.iter().map(|it| (it.device, u64::MAX - it.available)), now);
-        let threads = sample
-            .processes
-            .iter()
-            .filter_map(|it| Some((it.key(), it.threads.ignoring_gap()?.into())));
-        self.threads.record(threads.filter(|(_, count)| *count >= MANY_THREADS), now);
+        let counts = |count: fn(&Process) -> Observed<u32>| {
+            let all = sample
+                .processes
+                .iter()
+                .filter_map(move |it| Some((it.key(), count(it).ignoring_gap()?.into())));
+            all.filter(|(_, count)| *count >= MANY)
+        };
+        self.threads.record(counts(|process| process.threads), now);
+        self.descriptors.record(counts(|process| process.descriptors), now);
         self.descriptions.clone_from(&sample.descriptions);
         let uses_one_core =
             |it: &&Process| it.cpu.ignoring_gap().is_some_and(|cpu| ONE_CORE.contains(&cpu.own));

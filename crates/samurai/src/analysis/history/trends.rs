@@ -2,34 +2,19 @@
 
 use std::time::Duration;
 
-use super::growth::Change;
 use super::levels::Trend;
 use super::restarts::Start;
 use super::timeline::History;
 use crate::machine::{LockWait, ProcessKey};
 
 const FILLING_SPAN: Duration = Duration::from_secs(10);
-const THREAD_LEAK_SPAN: Duration = Duration::from_secs(20);
+const LEAK_SPAN: Duration = Duration::from_secs(20);
 const LEAKED_THREADS: u64 = 50;
+const LEAKED_DESCRIPTORS: u64 = 40;
 
 impl History {
     pub(crate) fn watched(&self, now: Duration) -> Duration {
         self.slots.front().map_or(Duration::ZERO, |oldest| now.saturating_sub(oldest.first))
-    }
-
-    /// How a process that holds `bytes` now has grown within `span`.
-    pub(crate) fn change(
-        &self,
-        process: ProcessKey,
-        bytes: u64,
-        span: Duration,
-        now: Duration,
-    ) -> Option<Change> {
-        self.trails.change(process, bytes, span, now)
-    }
-
-    pub(crate) fn leaks(&self, now: Duration) -> Vec<(ProcessKey, Trend)> {
-        self.trails.leaks(now)
     }
 
     pub(crate) fn filling(&self, device: u64) -> Option<Trend> {
@@ -37,10 +22,11 @@ impl History {
     }
 
     pub(crate) fn thread_leaks(&self) -> Vec<(ProcessKey, Trend)> {
-        let leak = |process| {
-            Some((process, self.threads.rising(process, THREAD_LEAK_SPAN, LEAKED_THREADS)?))
-        };
-        self.threads.keys().filter_map(leak).collect()
+        self.threads.all_rising(LEAK_SPAN, LEAKED_THREADS)
+    }
+
+    pub(crate) fn descriptor_leaks(&self) -> Vec<(ProcessKey, Trend)> {
+        self.descriptors.all_rising(LEAK_SPAN, LEAKED_DESCRIPTORS)
     }
 
     pub(crate) fn crash_loops(&self, now: Duration) -> Vec<(Start, usize)> {

@@ -3,7 +3,7 @@
 use super::holdings::{Endpoint, Holdings};
 use super::lock_chain::LockChain;
 use super::party::Party;
-use crate::machine::{Cause, Opened, PipeEnd, Process, Wait, WaitReason};
+use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, Wait, WaitReason};
 use crate::reading::Reading;
 use crate::units::{counted, listing};
 use crate::{Pid, Text};
@@ -185,11 +185,8 @@ impl Inquiry<'_, '_> {
     }
 
     fn children(&self) -> Vec<Pid> {
-        let all = self
-            .reading
-            .processes(&[])
-            .inspect_err(|&gap| self.reading.note_gap(gap))
-            .unwrap_or_default();
+        let all =
+            Observed::from(self.reading.processes(&[])).noted(self.reading).unwrap_or_default();
         let is_child = |process: &&Process| process.ppid == Some(self.pid) && !process.is_zombie;
         let children = Vec::from_iter(all.iter().filter(is_child).map(|child| child.pid));
         self.wait.pid.filter(|pid| children.contains(pid)).map_or(children, |pid| vec![pid])

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::machine::{Detail, Process};
+use crate::machine::{Detail, Observed, Process};
 use crate::reading::Reading;
 use crate::{Pid, Text};
 
@@ -22,7 +22,7 @@ impl Party {
     /// Those that still exist, in pid order.
     pub(crate) fn all(pids: impl IntoIterator<Item = Pid>, reading: &Reading) -> Vec<Self> {
         let processes = reading.processes_among(pids, &[Detail::Name]);
-        processes.inspect_err(|&gap| reading.note_gap(gap)).iter().flatten().map(Self::of).collect()
+        Observed::from(processes).noted(reading).iter().flatten().map(Self::of).collect()
     }
 }
 

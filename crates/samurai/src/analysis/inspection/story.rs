@@ -10,6 +10,13 @@ pub(crate) struct Story {
     steps: Vec<(Party, Waiting)>,
 }
 
+impl Waiting {
+    pub(crate) fn with_further_waits(mut self, reading: &Reading) -> Self {
+        self.further = self.party.clone().and_then(|party| Story::of(party, reading).text());
+        self
+    }
+}
+
 impl Story {
     pub(crate) fn of(first: Party, reading: &Reading) -> Self {
         let (mut steps, mut next) = (Vec::<(Party, Waiting)>::new(), Some(first));

@@ -22,6 +22,9 @@ pub(crate) struct Waiting {
     pub(super) party: Option<Party>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) others: Vec<Party>,
+    /// What the other party waits for in turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) further: Option<String>,
     #[serde(skip)]
     pub(crate) is_for_storage: bool,
 }
@@ -48,6 +51,7 @@ impl Waiting {
             what,
             is_for_storage: matches!(wait.reason, WaitReason::Disk | WaitReason::Mount),
             tid: (thread.tid != pid).then_some(thread.tid),
+            further: None,
             party: parties.next(),
             others: parties.take(MAX_OTHERS).collect(),
         })
@@ -56,7 +60,7 @@ impl Waiting {
 
 /// A thread that is held up counts in any case. Idle ones count only if none works, and then the
 /// main one does, unless it merely waits for the others.
-fn most_telling<'a>(
+pub(crate) fn most_telling<'a>(
     pid: Pid,
     threads: &'a [Thread],
     reading: &Reading,

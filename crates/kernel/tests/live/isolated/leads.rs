@@ -1,0 +1,79 @@
+//! What a diagnosis mentions though it may be meant so, and the limits of `ulimit`.
+
+use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::namespaces::{NOBODY, in_namespaces};
+use crate::support::server::{Server, assert_contains, finding, kinds, pids, row};
+use crate::support::stage::{Child, output};
+
+#[test]
+#[ignore = "needs root"]
+fn a_held_lock_an_unanswered_request_idle_connections_and_a_stop_are_leads_and_no_findings() {
+    in_namespaces(|| {
+        let mut server = Server::start();
+        let _listeners = [7000, 7001].map(|port| TcpListener::bind(("127.0.0.1", port)).unwrap());
+        let _few = [(); 3].map(|()| TcpStream::connect("127.0.0.1:7001").unwrap());
+        let python = |name: &str, script: &str| {
+            Child::python(&format!(
+                "import socket, sqlite3; open('/proc/self/comm', 'w').write('{name}'); {script}; print(); input()"
+            ))
+        };
+        let connect = "socket.create_connection(('127.0.0.1', 7000))";
+        let writer =
+            python("writer", "db = sqlite3.connect('/mnt/db'); db.execute('begin exclusive')");
+        let asker = python("asker", &format!("s = {connect}; s.send(b'GET /')"));
+        let pool = python("pool", &format!("kept = [{connect} for _ in range(20)]"));
+        let (stopped, _plain) = (Child::actor(&[]), Child::actor(&["descriptors:9"]));
+        stopped.signal("STOP");
+        std::thread::sleep(Duration::from_secs(8));
+
+        let diagnosis = server.diagnose();
+        assert_eq!(
+            pids(&diagnosis["leads"]),
+            [&stopped, &asker, &pool, &writer].map(Child::pid),
+            "{diagnosis}"
+        );
+        for (child, words) in [
+            (&stopped, "is stopped"),
+            (&asker, "has had no answer"),
+            (&pool, "holds 20 connections to 127.0.0.1:7000"),
+            (&writer, "an exclusive lock on /mnt/db"),
+        ] {
+            assert_contains(&row(&diagnosis["leads"], "pid", child.pid())["what"], words);
+        }
+        assert!(!kinds(&diagnosis).contains(&"blocked"), "{diagnosis}");
+        assert_eq!(server.info(writer.pid())["locks"][0]["path"], "/mnt/db");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_process_at_a_resource_limit_is_found_and_one_well_below_is_not() {
+    in_namespaces(|| {
+        output("install -m 666 /dev/null /mnt/log");
+        // No other test has this user, whose tasks count wherever they are.
+        let user = NOBODY - 7;
+        let limited = |limits: &str| {
+            let script = "import threading; log = open('/mnt/log', 'wb', 0); log.write(bytes(1 << 20)); \
+                [threading.Thread(target=input, daemon=True).start() for _ in range(9)]; print(); threading.Event().wait()";
+            Child::script(&format!(
+                "exec prlimit {limits} setpriv --reuid={user} /usr/bin/python3 -uc \"{script}\""
+            ))
+        };
+        let roomy = limited("--nproc=20 --fsize=9000000");
+        assert!(!kinds(&Server::start().diagnose()).contains(&"resource_limit"));
+        drop(roomy);
+        for (limit, words) in
+            [("--nproc=10", "ulimit -u"), ("--fsize=1048576", "/mnt/log has 1.0 MiB")]
+        {
+            let (cramped, mut server) = (limited(limit), Server::start());
+            let found = finding(&server.diagnose(), "resource_limit").clone();
+            assert_eq!(json!(pids(&found["blame"])), json!([cramped.pid()]));
+            assert_contains(&found["evidence"], words);
+            assert_contains(&server.info(cramped.pid())["at_limits"], words);
+        }
+    });
+}

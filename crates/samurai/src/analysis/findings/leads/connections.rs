@@ -1,0 +1,97 @@
+//! Leads in TCP connections that have fallen silent.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use super::{Oddity, Sign};
+use crate::Pid;
+use crate::analysis::findings::scene::Scene;
+use crate::analysis::inspection::Party;
+use crate::analysis::network::{Network, Side, plain};
+use crate::machine::{CpuUse, Socket, SocketState};
+use crate::units::{counted, duration};
+
+/// Each takes one of its server's slots, of which there may be only a few dozen.
+const MANY_IDLE: usize = 8;
+
+/// What a connection's silence looks like to the process that has it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Silence {
+    NotConnected,
+    /// A client's request has had no answer.
+    Unanswered,
+    /// It is a client's, and nothing is under way.
+    Idle,
+    /// It is a server's, whose client is on another machine.
+    FromOutside,
+}
+
+pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
+    // Listing connections is slow, and a process with only its standard streams has none.
+    let mut counts = scene.suspects().map(|process| process.descriptors.noted(scene.reading));
+    let sockets =
+        counts.any(|open| open > Some(3)).then(|| scene.reading.all_sockets().noted(scene.reading));
+    let sockets = sockets.flatten().map_or(&[][..], |sockets| sockets);
+    let network = Network::new(sockets);
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for socket in sockets {
+        let silent = silence(socket, &network).and_then(|(silence, server)| {
+            Some((scene.process(socket.main_holder()?)?.name.clone(), silence, server))
+        });
+        silent.into_iter().for_each(|key| alike.entry(key).or_default().push(socket));
+    }
+    let signs = alike.into_iter().filter_map(|((_, silence, server), sockets)| {
+        let idle = |socket: &Socket| socket.transferred.map(|it| it.idle).unwrap_or_default();
+        let longest = *sockets.iter().max_by_key(|socket| idle(socket))?;
+        let (pid, peer) = (longest.main_holder()?, network.peer(longest));
+        let (count, time) = (counted(sockets.len(), "connection"), duration(idle(longest)));
+        let to = format!("{server}{}", at_peer(peer, scene));
+        let (oddity, what, leads_to) = match silence {
+            Silence::NotConnected => (
+                Oddity::Unanswered,
+                format!("is trying to open {count} to {server}, which has not answered"),
+                None,
+            ),
+            Silence::Unanswered => (
+                Oddity::Unanswered,
+                format!("has had no answer for up to {time} on {count} to {to}"),
+                peer,
+            ),
+            _ if sockets.len() < MANY_IDLE => return None,
+            Silence::Idle => (
+                Oddity::IdleConnections,
+                format!("holds {count} to {to}, idle for up to {time}"),
+                None,
+            ),
+            Silence::FromOutside => (
+                Oddity::IdleConnections,
+                format!("has {count} on its port {}, idle for up to {time}", server.port()),
+                None,
+            ),
+        };
+        Some(Sign { oddity, pid, what, leads_to })
+    });
+    signs.collect()
+}
+
+/// With the server's address.
+fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> {
+    let remote = plain(socket.remote?);
+    if socket.state == SocketState::SynSent {
+        return Some((Silence::NotConnected, remote));
+    }
+    let is_open = socket.state == SocketState::Established;
+    let transferred = socket.transferred.filter(|it| is_open && it.idle >= CpuUse::STILL)?;
+    match network.side(socket)? {
+        Side::Client if transferred.spoke_last => Some((Silence::Unanswered, remote)),
+        Side::Client => Some((Silence::Idle, remote)),
+        Side::Server => {
+            network.peer(socket).is_none().then_some((Silence::FromOutside, socket.local))
+        }
+    }
+}
+
+fn at_peer(peer: Option<Pid>, scene: &Scene) -> String {
+    let peer = peer.and_then(|pid| scene.process(pid));
+    peer.map(|peer| format!(", which is {}", Party::of(peer))).unwrap_or_default()
+}

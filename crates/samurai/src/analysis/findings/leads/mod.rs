@@ -1,0 +1,69 @@
+//! What is unusual, but may be meant so.
+//!
+//! A backup that holds a lock and a pool of idle connections are both normal, until someone says
+//! that saving hangs. Only whoever knows the complaint can tell, so these are no findings.
+
+mod connections;
+mod processes;
+
+use std::collections::HashSet;
+
+use super::finding::Finding;
+use super::scene::Scene;
+use crate::Pid;
+use crate::analysis::inspection::{Party, Story};
+
+const MAX_LEADS: usize = 6;
+/// Beside a finding that names a culprit.
+const MAX_FURTHER_LEADS: usize = 3;
+
+pub(crate) struct Lead {
+    pub(crate) pid: Pid,
+    /// A sentence without its subject.
+    pub(crate) what: String,
+}
+
+/// A lead whose story has not been read.
+struct Sign {
+    oddity: Oddity,
+    pid: Pid,
+    what: String,
+    /// The process whose waits tell more.
+    leads_to: Option<Pid>,
+}
+
+/// The rarest on a healthy machine come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Oddity {
+    HeldUp,
+    Unanswered,
+    Growing,
+    IdleConnections,
+    HoldsLock,
+    Deleted,
+    WaitsForInput,
+}
+
+pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>) -> Vec<Lead> {
+    let blamed = findings.filter_map(|finding| finding.blame.processes.first());
+    let most = if blamed.count() > 0 { MAX_FURTHER_LEADS } else { MAX_LEADS };
+    let mut signs = processes::signs(scene);
+    signs.extend(connections::signs(scene));
+    signs.sort_by_key(|sign| sign.oddity);
+    // One worker stands for the others of its name.
+    let mut told = HashSet::new();
+    signs.retain(|sign| {
+        scene.process(sign.pid).is_some_and(|it| told.insert((&it.name, sign.oddity)))
+    });
+    scene.reading.keep_first(&mut signs, most, "leads");
+    signs.into_iter().map(|sign| sign.with_story(scene)).collect()
+}
+
+impl Sign {
+    fn with_story(self, scene: &Scene) -> Lead {
+        let other = self.leads_to.and_then(|pid| scene.process(pid));
+        let story = other.and_then(|other| Story::of(Party::of(other), scene.reading).text());
+        let what = story.iter().fold(self.what, |what, story| what + "; " + story);
+        Lead { pid: self.pid, what }
+    }
+}
