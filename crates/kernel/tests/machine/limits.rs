@@ -106,9 +106,10 @@ fn a_starved_server_keeps_what_is_still_valid() {
         server.call_with_notes("process_alerts", json!({})).1.is_empty()
     });
     let _spinners = group.run(&format!("for n in $(seq 32); do sh -c '{SPIN}' & done; echo; wait"));
-    group.set("cpu.max", "20000 100000");
+    group.set("cpu.max", "200000 1000000");
     for _ in 0..3 {
-        server.diagnose();
+        // This one has to look into every process, and so runs out of time.
+        server.search("nowhere", "exe,cwd");
         assert_eq!(server.search("actor needle$", "cmd"), [known.pid()]);
     }
     group.set("cpu.max", "max");

@@ -89,8 +89,8 @@ pub struct Transferred {
     pub received: u64,
     /// The time since data last went either way.
     pub idle: Duration,
-    /// Whether the last data went to the peer, or is still waiting to go.
-    pub spoke_last: bool,
+    /// Whether the last data went to the peer, and looks like a request.
+    pub awaits_answer: bool,
 }
 
 /// Recent traffic on a connection.

@@ -15,7 +15,10 @@ pub(super) fn in_name(text: &str) -> Vec<Span> {
     } else {
         found.extend(shapes::find_in_cut_name(text));
         assignments::find(whole, false, &mut found);
-        in_script(whole, 0, &mut found);
+        // A JVM numbers its threads as in `GC Thread#0`, which looks like a password.
+        let numbered = text.trim_end_matches(|it: char| it.is_ascii_digit()).strip_suffix('#');
+        let unnumbered = numbered.filter(|name| !name.contains(" -")).unwrap_or(text);
+        in_script(Word::whole(unnumbered), 0, &mut found);
     }
     found
 }

@@ -22,6 +22,7 @@ pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_TREE, "Process tree")
     .taking(&[Argument::optional("pid", Kind::PID, "Omit for the whole machine")]);
 
 const MAX_ROWS: usize = 28;
+const ROWS_WITH_COMMANDS: usize = 18;
 const MAX_ANCESTORS: usize = 20;
 const CMD_BYTES: usize = 80;
 /// When the tree does not fit, this many siblings of one name become one row.
@@ -57,7 +58,7 @@ struct Row {
     total_processes: usize,
     total_cpu: f64,
     total_mem_bytes: u64,
-    /// Only where it tells siblings of one name apart.
+    /// Where it tells siblings of one name apart and, in a small tree, wherever it has arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     cmd: Option<Text>,
 }
@@ -116,14 +117,16 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Tree, Erro
         ));
     }
     let mut tree = Vec::from_iter(branches.iter().filter_map(|branch| layout.row(branch)));
-    tell_namesakes_apart(&mut tree, reading)?;
+    add_commands(&mut tree, reading)?;
     Ok(Tree { ancestors, tree })
 }
 
-fn tell_namesakes_apart(rows: &mut [Row], reading: &Reading) -> Result<(), Gap> {
-    let has_namesake = |row: &&Row| rows.iter().filter(|it| it.name == row.name).count() > 1;
+fn add_commands(rows: &mut [Row], reading: &Reading) -> Result<(), Gap> {
+    let has_room = rows.len() <= ROWS_WITH_COMMANDS;
+    let needs_one =
+        |row: &&Row| has_room || rows.iter().filter(|it| it.name == row.name).count() > 1;
     let shown = reading
-        .processes_among(rows.iter().filter(has_namesake).map(|row| row.pid), &[Detail::Program])?;
+        .processes_among(rows.iter().filter(needs_one).map(|row| row.pid), &[Detail::Program])?;
     let cmd = |it: &Process| it.cmd().noted(reading)?.cloned();
     for row in rows {
         let Some(process) = rank::find(&shown, row.pid) else { continue };
@@ -132,6 +135,7 @@ fn tell_namesakes_apart(rows: &mut [Row], reading: &Reading) -> Result<(), Gap> 
         let shared =
             |other: Text| own.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
         let difference = siblings.filter_map(cmd).filter(|other| *other != own).map(shared).max();
+        let difference = difference.or((has_room && own.contains(' ')).then_some(0));
         // A long common start, such as a JVM's class path, would use up all the room.
         row.cmd = difference.map(|at| match at.saturating_sub(CMD_BYTES / 2) {
             0 => own.cut(CMD_BYTES),

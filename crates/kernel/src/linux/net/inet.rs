@@ -43,6 +43,9 @@ const LISTS_BOUND_SINCE: (u8, u8) = (6, 8);
 /// The attribute that has the id of the control group in which a socket was opened.
 const INET_DIAG_CGROUP_ID: u16 = 21;
 
+/// A connection that has sent more and has never had anything back is a one-way stream.
+const SEGMENTS_OF_A_REQUEST: u32 = 4;
+
 /// A socket whose holders have not been looked for.
 pub(super) struct InetSocket {
     pub(super) socket: Socket,
@@ -226,12 +229,15 @@ impl Table {
 
 /// From `struct tcp_info` in `linux/tcp.h`. The crate's own parser refuses an older kernel's.
 fn transferred(info: &[u8]) -> Option<Transferred> {
-    let millis = |offset: usize| Some(u32::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
+    let word = |offset: usize| Some(u32::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
     let bytes = |offset: usize| Some(u64::from_ne_bytes(*info.get(offset..)?.first_chunk()?));
-    let (last_data_sent, last_data_recv) = (millis(44)?, millis(52)?);
+    let (last_data_sent, last_data_recv, data_segs_out) = (word(44)?, word(52)?, word(156)?);
     let idle = Duration::from_millis(last_data_sent.min(last_data_recv).into());
     let (sent, received) = (bytes(120)?, bytes(128)?);
-    // The handshake counts as one byte. Within a tick, an answer is as recent as its request.
-    let spoke_last = sent > 1 && (received == 0 || last_data_sent < last_data_recv);
-    Some(Transferred { sent, received, idle, spoke_last })
+    // Within a tick, an answer is as recent as its request.
+    let awaits_answer = match received {
+        0 => (1..=SEGMENTS_OF_A_REQUEST).contains(&data_segs_out),
+        _ => last_data_sent < last_data_recv,
+    };
+    Some(Transferred { sent, received, idle, awaits_answer })
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::namespaces::{NOBODY, in_namespaces};
 use crate::support::server::{Server, assert_contains, finding, kinds, pids, row};
-use crate::support::stage::{Child, output};
+use crate::support::stage::{Child, output, wait_for};
 
 #[test]
 #[ignore = "needs root"]
@@ -74,6 +74,31 @@ fn a_process_at_a_resource_limit_is_found_and_one_well_below_is_not() {
             assert_eq!(json!(pids(&found["blame"])), json!([cramped.pid()]));
             assert_contains(&found["evidence"], words);
             assert_contains(&server.info(cramped.pid())["at_limits"], words);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_rotated_log_overlapping_runs_and_a_pipe_that_a_leftover_keeps_open_are_leads() {
+    in_namespaces(|| {
+        let mut server = Server::start();
+        let logger =
+            Child::script("exec 3> /mnt/app.log; mv /mnt/app.log /mnt/app.log.1; echo; read line");
+        let timer =
+            Child::script("echo; for run in 1 2 3 4 5 6; do sleep 1000 & sleep 1.2; done; wait");
+        let _pool = Child::script("for worker in 1 2 3 4 5 6; do sleep 1000 & done; echo; wait");
+        let job = Child::script("echo; sleep 0.1; (sleep 2000 &) | tee /mnt/job; :");
+        wait_for("the runs", || {
+            timer.children().len() == 6 && output("pgrep -cxf 'sleep 1000'") == "12\n"
+        });
+        std::thread::sleep(Duration::from_secs(3));
+        let leads = server.diagnose()["leads"].take();
+        assert_eq!(pids(&leads), [job.children()[0], timer.pid(), logger.pid()], "{leads}");
+        for (lead, words) in
+            ["`sleep 2000`", "6 processes named sleep", "/mnt/app.log.1"].iter().enumerate()
+        {
+            assert_contains(&leads[lead]["what"], words);
         }
     });
 }

@@ -177,13 +177,11 @@ impl Trails {
         now: Duration,
     ) -> Option<Change> {
         let trail = &self.live[self.live.binary_search_by_key(&process, |it| it.process).ok()?];
-        let since = now.saturating_sub(span).max(self.first_recorded?).max(process.1?);
-        let before = trail
-            .points
-            .iter()
-            .rev()
-            .find(|&&(at, _)| at <= since)
-            .map_or(trail.initial, |it| it.1);
+        // What a new process took before it was first seen is its start, and no growth.
+        let first_seen = trail.points.first().filter(|_| trail.initial == 0).map(|&(at, _)| at);
+        let since =
+            now.saturating_sub(span).max(self.first_recorded?).max(first_seen.max(process.1)?);
+        let before = trail.level(since);
         (bytes.abs_diff(before) >= STEP_BYTES).then(|| Change {
             grew_bytes: bytes.wrapping_sub(before).cast_signed(),
             grew_in_secs: now.saturating_sub(since).as_secs(),

@@ -187,6 +187,11 @@ impl Stop {
     }
 }
 
+/// Whether waiting for a person is what a program of this name is for.
+pub(crate) fn is_interactive(name: &str) -> bool {
+    listed("sh bash dash zsh fish ksh tcsh less more man vi vim nano agetty getty", name)
+}
+
 /// One word for a shell. Only a NUL cannot be quoted, and masked text has none.
 pub(crate) fn quoted(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()

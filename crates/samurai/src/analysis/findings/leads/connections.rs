@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use super::{Oddity, Sign};
+use super::{Oddity, Sign, running};
 use crate::Pid;
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::Party;
@@ -83,7 +83,7 @@ fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> 
     let is_open = socket.state == SocketState::Established;
     let transferred = socket.transferred.filter(|it| is_open && it.idle >= CpuUse::STILL)?;
     match network.side(socket)? {
-        Side::Client if transferred.spoke_last => Some((Silence::Unanswered, remote)),
+        Side::Client if transferred.awaits_answer => Some((Silence::Unanswered, remote)),
         Side::Client => Some((Silence::Idle, remote)),
         Side::Server => {
             network.peer(socket).is_none().then_some((Silence::FromOutside, socket.local))
@@ -93,5 +93,7 @@ fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> 
 
 fn at_peer(peer: Option<Pid>, scene: &Scene) -> String {
     let peer = peer.and_then(|pid| scene.process(pid));
-    peer.map(|peer| format!(", which is {}", Party::of(peer))).unwrap_or_default()
+    // A worker's title often says what it is doing.
+    let named = peer.map(|peer| format!(", which is {}{}", Party::of(peer), running(peer, scene)));
+    named.unwrap_or_default()
 }

@@ -4,7 +4,9 @@
 //! that saving hangs. Only whoever knows the complaint can tell, so these are no findings.
 
 mod connections;
-mod processes;
+mod files;
+mod growth;
+mod waits;
 
 use std::collections::HashSet;
 
@@ -12,7 +14,9 @@ use super::finding::Finding;
 use super::scene::Scene;
 use crate::Pid;
 use crate::analysis::inspection::{Party, Story};
+use crate::machine::{Detail, Process};
 
+const CMD_BYTES: usize = 120;
 const MAX_LEADS: usize = 6;
 /// Beside a finding that names a culprit.
 const MAX_FURTHER_LEADS: usize = 3;
@@ -37,7 +41,9 @@ struct Sign {
 enum Oddity {
     HeldUp,
     Unanswered,
+    PilingUp,
     Growing,
+    WritesOldFile,
     IdleConnections,
     HoldsLock,
     Deleted,
@@ -45,10 +51,12 @@ enum Oddity {
 }
 
 pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>) -> Vec<Lead> {
-    let blamed = findings.filter_map(|finding| finding.blame.processes.first());
-    let most = if blamed.count() > 0 { MAX_FURTHER_LEADS } else { MAX_LEADS };
-    let mut signs = processes::signs(scene);
-    signs.extend(connections::signs(scene));
+    let blamed = Vec::from_iter(findings.filter_map(|it| Some(it.blame.processes.first()?.pid)));
+    let most = if blamed.is_empty() { MAX_LEADS } else { MAX_FURTHER_LEADS };
+    let kinds = [waits::signs, files::signs, growth::signs, connections::signs];
+    let mut signs = Vec::from_iter(kinds.into_iter().flat_map(|signs| signs(scene)));
+    // A finding tells what its culprit waits for.
+    signs.retain(|sign| sign.oddity != Oddity::WaitsForInput || !blamed.contains(&sign.pid));
     signs.sort_by_key(|sign| sign.oddity);
     // One worker stands for the others of its name.
     let mut told = HashSet::new();
@@ -57,6 +65,13 @@ pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Findin
     });
     scene.reading.keep_first(&mut signs, most, "leads");
     signs.into_iter().map(|sign| sign.with_story(scene)).collect()
+}
+
+/// A clause with the command line of `process`, or nothing.
+fn running(process: &Process, scene: &Scene) -> String {
+    let read = scene.reading.process(process.pid, &[Detail::Program]).ok();
+    let cmd = read.as_ref().and_then(|process| process.cmd().noted(scene.reading)?);
+    cmd.map(|cmd| format!(", running `{}`", cmd.cut(CMD_BYTES))).unwrap_or_default()
 }
 
 impl Sign {

@@ -1,0 +1,65 @@
+//! Leads in what grows slowly: a process's memory, and the runs of one job.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Oddity, Sign, running};
+use crate::analysis::findings::scene::Scene;
+use crate::analysis::findings::trends::LEAKED_BYTES;
+use crate::analysis::managers::is_interactive;
+use crate::machine::Process;
+use crate::units::{MIB, duration, size};
+use crate::{lineage, lock};
+
+const GROWN_BYTES: u64 = 6 * MIB;
+const MANY_RUNS: usize = 5;
+/// The workers of a pool start together, and the runs of a job one after another.
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
+    slow_leaks(scene).chain(overlapping_runs(scene)).collect()
+}
+
+fn slow_leaks(scene: &Scene) -> impl Iterator<Item = Sign> {
+    let now = scene.reading.uptime();
+    let leaks = lock(scene.history).trails.leaks(GROWN_BYTES, now);
+    let slow = leaks.into_iter().filter(|(_, trend)| trend.amount < LEAKED_BYTES);
+    slow.map(|((pid, _), trend)| {
+        let (amount, span) = (size(trend.amount), duration(trend.span));
+        let what = format!("has grown steadily by {amount} in the last {span}");
+        Sign { oddity: Oddity::Growing, pid, what, leads_to: None }
+    })
+}
+
+fn overlapping_runs<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
+    let mut parents = Vec::from_iter(scene.shortlist().iter().map(|process| Some(process.pid)));
+    parents.sort_unstable();
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    for child in
+        scene.suspects().filter(|it| !it.is_zombie && parents.binary_search(&it.ppid).is_ok())
+    {
+        families.entry((child.ppid, &child.name)).or_default().push(child);
+    }
+    families.into_values().filter_map(|mut runs| {
+        runs.sort_by_key(|run| run.started);
+        let (oldest, count) = (*runs.first()?, runs.len());
+        runs.dedup_by(|later, earlier| later.started < earlier.started.map(|at| at + MIN_PAUSE));
+        (runs.len() >= MANY_RUNS && runs.len() > count / 2).then_some(())?;
+        let worker = innermost(oldest, scene).filter(|it| !is_interactive(&it.name))?;
+        let age = duration(scene.reading.uptime().saturating_sub(oldest.started?));
+        let what = format!(
+            "has started {count} processes named {} one after another, and all are still there; \
+             the oldest is {age} old, and has come to pid {}{}",
+            oldest.name.cut(64),
+            worker.pid,
+            running(worker, scene)
+        );
+        Some(Sign { oddity: Oddity::PilingUp, pid: oldest.ppid?, what, leads_to: Some(worker.pid) })
+    })
+}
+
+/// The process at the end of the line of eldest children.
+fn innermost<'a>(process: &Process, scene: &'a Scene) -> Option<&'a Process> {
+    let eldest_child = |pid| scene.suspects().find(|it| it.ppid == Some(pid) && !it.is_zombie);
+    scene.process(lineage(process.pid, |pid| Some(eldest_child(pid)?.pid)).take(8).last()?)
+}
