@@ -19,11 +19,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
 use xtop_plugin_samurai::machine::{
     Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock,
     KernelEvent, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd,
-    ProcessHandle, Refusal, ResourceLimit, Scope, Socket, SocketQuery, Thread, UnixSocket,
-    WrittenFile,
+    ProcessHandle, Refusal, ResourceLimit, Scheduling, Scope, Socket, SocketQuery, Thread,
+    UnixSocket, WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -75,6 +76,10 @@ impl Linux {
 impl Platform for Linux {
     fn uptime(&self) -> Duration {
         self.access.clocks.uptime()
+    }
+
+    fn working_time(&self) -> Duration {
+        clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
     }
 
     fn gauges(&mut self) -> &mut dyn Gauges {
@@ -217,6 +222,18 @@ impl Gauges for Linux {
 
     fn resource_limits(&mut self, pid: Pid) -> Result<Vec<ResourceLimit>, Gap> {
         process::resource_limits(&mut self.access, pid)
+    }
+
+    fn scheduling(&mut self, pid: Pid) -> Result<Scheduling, Gap> {
+        process::scheduling(pid)
+    }
+
+    fn ephemeral_ports(&mut self) -> Result<Capacity, Gap> {
+        system::ephemeral_ports(&mut self.access)
+    }
+
+    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
+        net::unreachable_listeners(&mut self.access, &mut self.table)
     }
 
     fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {

@@ -60,6 +60,20 @@ pub(super) fn file_table(access: &mut Access) -> Result<Capacity, Gap> {
     })
 }
 
+pub(super) fn ephemeral_ports(access: &mut Access) -> Result<Capacity, Gap> {
+    let range = access.machine_file("sys/net/ipv4/ip_local_port_range");
+    let total = parsed(range, Source::Sockets, |range| {
+        column::<u64>(range, 1)?.checked_sub(column(range, 0)?).map(|width| width + 1)
+    })?;
+    parsed(access.machine_file("net/sockstat"), Source::Sockets, |counts| {
+        let count = |name| {
+            words_after(counts, "TCP:").skip_while(|word| *word != name).nth(1)?.parse::<u64>().ok()
+        };
+        let free = total.saturating_sub(count("alloc")? + count("tw")?);
+        Some(Capacity { total, free, available: free })
+    })
+}
+
 /// ZFS keeps its cache outside the page cache, so `meminfo` counts all of it as in use.
 #[derive(Clone, Copy, Default)]
 struct ZfsCache {

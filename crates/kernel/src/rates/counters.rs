@@ -15,6 +15,11 @@ pub(crate) trait Platform: Send {
 
     /// The time since boot.
     fn uptime(&self) -> Duration;
+    /// The calling thread's CPU time or, failing that, the uptime.
+    fn working_time(&self) -> Duration {
+        self.uptime()
+    }
+
     /// What it has besides counters.
     fn gauges(&mut self) -> &mut dyn Gauges;
     /// Starts a reading that must keep to `budget`.

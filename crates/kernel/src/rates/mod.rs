@@ -97,6 +97,10 @@ impl<P: Platform> Machine for Metered<P> {
         self.platform.uptime()
     }
 
+    fn working_time(&self) -> Duration {
+        self.platform.working_time()
+    }
+
     fn gauges(&mut self) -> &mut dyn Gauges {
         self.platform.gauges()
     }

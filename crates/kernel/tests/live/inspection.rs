@@ -131,6 +131,15 @@ fn a_traced_process_names_its_debugger() {
 }
 
 #[test]
+fn a_nice_value_shows_only_if_it_is_set() {
+    let (nice, mut server) =
+        (Child::script("exec nice -n 19 sh -c 'echo; read line'"), Server::start());
+    let own: i64 = output("nice").trim().parse().unwrap();
+    assert_eq!(server.info(nice.pid())["nice"], (own + 19).min(19));
+    assert_eq!(server.info(std::process::id())["nice"].is_null(), own == 0);
+}
+
+#[test]
 fn the_spinning_thread_comes_first_and_its_id_leads_to_its_process() {
     let (_turn, mut server) = (alone(), Server::start());
     let child = Child::actor(&["threads:4", "spinner:1"]);

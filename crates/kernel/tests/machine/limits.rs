@@ -106,10 +106,11 @@ fn a_starved_server_keeps_what_is_still_valid() {
         server.call_with_notes("process_alerts", json!({})).1.is_empty()
     });
     let _spinners = group.run(&format!("for n in $(seq 32); do sh -c '{SPIN}' & done; echo; wait"));
+    // The long period holds the server up for longer than a read may take.
     group.set("cpu.max", "200000 1000000");
     for _ in 0..3 {
         // This one has to look into every process, and so runs out of time.
-        server.search("nowhere", "exe,cwd");
+        server.result("processes_search", json!({"pattern": "nowhere", "fields": "exe,cwd"}));
         assert_eq!(server.search("actor needle$", "cmd"), [known.pid()]);
     }
     group.set("cpu.max", "max");

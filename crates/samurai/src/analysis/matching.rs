@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
             regex: &self.regex,
             reading,
             own_pid: reading.own_pid(),
-            deadline: reading.uptime() + MAX_MATCHING_TIME,
+            deadline: reading.working_time() + MAX_MATCHING_TIME,
             bytes_unchecked: 0,
             is_too_slow: false,
         };
@@ -159,7 +159,7 @@ impl Matcher<'_, '_> {
     fn finds_in(&mut self, text: &str) -> bool {
         if self.bytes_unchecked >= BYTES_BETWEEN_CHECKS {
             self.bytes_unchecked = 0;
-            self.is_too_slow |= self.reading.uptime() > self.deadline;
+            self.is_too_slow |= self.reading.working_time() > self.deadline;
         }
         self.bytes_unchecked += text.len();
         !self.is_too_slow && self.regex.is_match(text)

@@ -27,6 +27,8 @@ pub struct WrittenFile {
     pub bytes: u64,
     /// Whether it has no name left.
     pub deleted: bool,
+    /// Whether something has been mounted over its folder, so that its path leads elsewhere.
+    pub covered: bool,
 }
 
 /// The files that match a query.

@@ -14,7 +14,7 @@ use super::process::{MemoryKinds, Scope};
 use super::signal::ProcessHandle;
 use super::storage::{Capacity, Filesystem, FreeSpace};
 use super::system::Memory;
-use super::threads::Thread;
+use super::threads::{Scheduling, Thread};
 use crate::{Pid, Text};
 
 /// The sources that have a value at each moment. Those that a system may lack say so by default.
@@ -109,6 +109,21 @@ pub trait Gauges {
     /// Those that are set for a process.
     fn resource_limits(&mut self, _: Pid) -> Result<Vec<ResourceLimit>, Gap> {
         unsupported(Source::ResourceLimits)
+    }
+
+    /// How a process is scheduled.
+    fn scheduling(&mut self, _: Pid) -> Result<Scheduling, Gap> {
+        unsupported(Source::Scheduling)
+    }
+
+    /// The ports that clients are given. All TCP sockets count as using one.
+    fn ephemeral_ports(&mut self) -> Result<Capacity, Gap> {
+        unsupported(Source::Sockets)
+    }
+
+    /// The processes that listen on a Unix socket whose file is gone, each with its path.
+    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
+        unsupported(Source::UnixPeers)
     }
 
     /// The processes that wait for room to write, or for a named pipe's other end.

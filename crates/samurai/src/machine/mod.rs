@@ -42,7 +42,7 @@ pub use program::{DELETED, Owner, Program};
 pub use signal::{ProcessHandle, Signal};
 pub use storage::{Capacity, Disk, Filesystem, FreeSpace, IoRate, Sizes, Writability};
 pub use system::{Cpu, Memory, MemoryUses, Pressure};
-pub use threads::{Thread, ThreadUse, Wait, WaitReason};
+pub use threads::{Scheduling, Thread, ThreadUse, Wait, WaitReason};
 
 use crate::Pid;
 
@@ -54,6 +54,11 @@ pub trait Machine: Send {
     fn begin(&mut self, budget: &Budget, window: Window);
     /// The time since boot.
     fn uptime(&self) -> Duration;
+    /// A clock that stands still while the calling thread is kept from running, if there is one.
+    fn working_time(&self) -> Duration {
+        self.uptime()
+    }
+
     /// What can be read without an earlier reading.
     fn gauges(&mut self) -> &mut dyn Gauges;
 

@@ -65,6 +65,10 @@ pub struct Socket {
     pub inode: u64,
     /// For a TCP listener, the connections that wait to be accepted.
     pub queue: Option<AcceptQueue>,
+    /// The bytes that have arrived, and that its process has not read.
+    pub unread: u32,
+    /// For UDP, the datagrams that were lost, most often for lack of room.
+    pub dropped: u32,
     /// For a TCP connection, its counters, if the system gives them.
     pub transferred: Option<Transferred>,
     /// The systemd unit for which pid 1 holds it, if that is known.

@@ -1,5 +1,7 @@
 //! A process's threads, and what they wait for.
 
+use serde::Serialize;
+
 use super::descriptors::Opened;
 use super::gap::Observed;
 use super::process::State;
@@ -88,4 +90,15 @@ impl Wait {
     pub fn because(reason: WaitReason) -> Self {
         Self { reason, on: None, pid: None, function: None }
     }
+}
+
+/// How a process is scheduled, where that is not as usual.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Scheduling {
+    /// Its nice value, unless that is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nice: Option<i32>,
+    /// The cores that it may run on, unless the server may run on just those too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_cores: Option<Vec<u16>>,
 }

@@ -16,6 +16,10 @@ impl Reading<'_> {
         self.ask(|machine| machine.uptime())
     }
 
+    pub(crate) fn working_time(&self) -> Duration {
+        self.ask(|machine| machine.working_time())
+    }
+
     pub(crate) fn own_pid(&self) -> Pid {
         self.ask(|machine| machine.gauges().own_pid())
     }

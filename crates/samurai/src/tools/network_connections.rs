@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::num::NonZero;
 
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +59,9 @@ pub(super) struct Row {
     count: usize,
     tx_bytes_per_sec: Option<u64>,
     rx_bytes_per_sec: Option<u64>,
+    /// What has arrived and not been read, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unread_bytes: Option<NonZero<u64>>,
 }
 
 #[derive(Serialize)]
@@ -174,6 +178,7 @@ impl Row {
             count: group.len(),
             tx_bytes_per_sec: rate(|traffic| traffic.tx),
             rx_bytes_per_sec: rate(|traffic| traffic.rx),
+            unread_bytes: NonZero::new(group.iter().map(|it| u64::from(it.socket.unread)).sum()),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +53,8 @@ pub(super) struct Port {
     /// Only if it is backed up.
     #[serde(skip_serializing_if = "Option::is_none")]
     queue: Option<AcceptQueue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dropped_datagrams: Option<NonZero<u64>>,
     #[serde(flatten)]
     owner: Owner,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,6 +167,7 @@ impl Port {
             side: likeness.side,
             count: sockets.len(),
             queue: sockets.iter().filter_map(|it| it.backed_up_queue()).max_by_key(|it| it.waiting),
+            dropped_datagrams: NonZero::new(sockets.iter().map(|it| u64::from(it.dropped)).sum()),
             // Once a service has the socket too, that says more than the socket's unit.
             managed_by: first
                 .unit

@@ -15,7 +15,7 @@ use crate::analysis::inspection::{
 use crate::analysis::managers::{Manager, Managers};
 use crate::machine::{
     AcceptQueue, Detail, HeldLock, LimitScope, MemoryKinds, Observed, Process, Protocol,
-    SocketState,
+    Scheduling, SocketState,
 };
 use crate::reading::Reading;
 use crate::state::State;
@@ -56,6 +56,8 @@ struct Depth {
     waiting: Option<Waiting>,
     #[serde(flatten)]
     threads: ThreadSummary,
+    #[serde(flatten)]
+    scheduling: Option<Scheduling>,
     #[serde(skip_serializing_if = "Option::is_none")]
     descriptors: Option<DescriptorSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -160,6 +162,7 @@ impl Depth {
             waiting: Waiting::of(pid, &threads, holdings.as_ref(), reading)
                 .map(|it| it.with_further_waits(reading)),
             locks,
+            scheduling: reading.gauge(|it| it.scheduling(pid)).noted(reading),
             at_limits: reached_limits(pid, reading),
             descriptors: holdings
                 .as_ref()

@@ -83,6 +83,12 @@ fn a_stall_on_idle_cores_is_blamed_only_on_those_who_wait() {
     assert_finds("cpu", &[51], |machine| stall(machine, &[(50, 1.0), (51, 70.0)]));
     let outside = assert_finds("cpu", &[], |machine| stall(machine, &[(50, 1.0), (51, 1.0)]));
     assert_says(&outside, "no process in view waits");
+    assert_eq!(outside["severity"], "Info");
+    let crowded_out = assert_finds("cpu", &[50], |machine| {
+        stall(machine, &[(50, 1.0), (51, 70.0)]);
+        [50, 51].into_iter().for_each(|pid| machine.process(pid).last_core = Some(1));
+    });
+    assert_says(&crowded_out, "app (pid 51) waits for a core 70%");
 }
 
 #[test]

@@ -335,8 +335,14 @@ fn a_full_disk_names_the_writer_of_a_large_deleted_file_and_not_of_a_small_log()
         let mut samurai =
             watched(0, |machine, _| machine.filesystems = vec![disk("/data", GIB, 0, 0)]);
         let id = FileId { device: 8, number: 1 };
-        samurai.machine().written =
-            vec![WrittenFile { pid: 50, id, path: Text::new("/data/x"), bytes, deleted: true }];
+        samurai.machine().written = vec![WrittenFile {
+            pid: 50,
+            id,
+            path: Text::new("/data/x"),
+            bytes,
+            deleted: true,
+            covered: false,
+        }];
         samurai
     };
     assert_eq!(

@@ -277,6 +277,18 @@ impl Gauges for MadeUp {
         self.give(Source::ResourceLimits, Vec::new())
     }
 
+    fn scheduling(&mut self, _: Pid) -> Result<Scheduling, Gap> {
+        self.give(Source::Scheduling, Scheduling::default())
+    }
+
+    fn ephemeral_ports(&mut self) -> Result<Capacity, Gap> {
+        self.give(Source::Sockets, Capacity { total: 28_000, free: 27_000, available: 27_000 })
+    }
+
+    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
+        self.give(Source::Sockets, Partial::default())
+    }
+
     fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
         self.give(Source::Waits, Partial::default())
     }

@@ -221,6 +221,7 @@ fn paths_stay_readable_and_names_and_devices_lose_their_secrets() {
         ("//a:hunter2@host/share", "//a:***@host/share"),
         ("redis://:Zq7dum", "redis://:***"),
         ("kworker/u8:2-ev", "kworker/u8:2-ev"),
+        ("GC Thread#0", "GC Thread#0"),
     ] {
         assert_eq!(&*Text::new(text), expected);
     }

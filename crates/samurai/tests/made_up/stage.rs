@@ -161,6 +161,8 @@ pub fn socket(local: u16, remote: Option<u16>, pids: &[Pid]) -> Socket {
         namespace: None,
         inode: u64::from(local) << 16 | u64::from(remote.unwrap_or(0)),
         queue: None,
+        unread: 0,
+        dropped: 0,
         transferred: remote.map(|_| Transferred::default()),
         unit: None,
     }

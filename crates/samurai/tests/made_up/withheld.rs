@@ -23,6 +23,7 @@ const SOURCES: &[Source] = &[
     KernelLog,
     DescriptorLimit,
     ResourceLimits,
+    Scheduling,
     Io,
     Memory,
     SharedMemory,

@@ -38,7 +38,8 @@ pub(super) fn limits(
         LimitScope::Process(pid) => Source::Limits.gap(cause).of(pid),
         LimitScope::Server | LimitScope::All => Source::Limits.gap(cause),
     })?;
-    limits.found.allowed_cores = (scope == LimitScope::Server).then(allowed_cores).flatten();
+    limits.found.allowed_cores =
+        (scope == LimitScope::Server).then(|| allowed_cores(rustix::process::getpid())).flatten();
     Ok(limits)
 }
 
@@ -88,8 +89,8 @@ pub(super) fn socket_unit(mounts: &[Mount], group_id: u64) -> Option<Text> {
 }
 
 /// A cpuset shows in the affinity too, so this covers both.
-fn allowed_cores() -> Option<Vec<u16>> {
-    let allowed = rustix::thread::sched_getaffinity(Some(rustix::process::getpid())).ok()?;
+pub(super) fn allowed_cores(pid: rustix::process::Pid) -> Option<Vec<u16>> {
+    let allowed = rustix::thread::sched_getaffinity(Some(pid)).ok()?;
     let cores = (0..rustix::thread::CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
     cores.take(allowed.count() as usize).map(|core| core.try_into().ok()).collect()
 }

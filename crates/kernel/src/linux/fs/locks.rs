@@ -59,9 +59,7 @@ impl Line {
 
 /// The lock that is held through a descriptor.
 pub(super) fn held(proc: &Proc, descriptor: &Descriptor) -> Option<Lock> {
-    let info = proc
-        .text(format!("{}/fdinfo/{}", descriptor.task_id, descriptor.name.to_str().ok()?))
-        .ok()?;
+    let info = descriptor.info(proc)?;
     let locks = info.lines().filter_map(|line| Line::parse(line.strip_prefix("lock:")?));
     locks.map(|line| line.lock).max_by_key(|lock| lock.exclusive)
 }

@@ -125,11 +125,15 @@ impl Table {
             SocketQuery::Port(_) | SocketQuery::All => (StateFlags::all(), ExtensionFlags::INFO),
         };
         // For TCP, asking for `CLOSE` would only make the kernel walk every connection.
-        let (protocol, states) = match self.protocol {
+        let (protocol, states, extensions) = match self.protocol {
             // Bound sockets are in a large table of their own, which takes as long to walk.
-            Protocol::Tcp if !states.contains(StateFlags::CLOSE) => (IPPROTO_TCP, states),
-            Protocol::Tcp => (IPPROTO_TCP, (states - StateFlags::CLOSE) | BOUND_INACTIVE),
-            Protocol::Udp => (IPPROTO_UDP, states),
+            Protocol::Tcp if !states.contains(StateFlags::CLOSE) => {
+                (IPPROTO_TCP, states, extensions)
+            }
+            Protocol::Tcp => {
+                (IPPROTO_TCP, (states - StateFlags::CLOSE) | BOUND_INACTIVE, extensions)
+            }
+            Protocol::Udp => (IPPROTO_UDP, states, ExtensionFlags::SKMEMINFO),
         };
         let socket_id =
             if self.family == AF_INET { SocketId::new_v4() } else { SocketId::new_v6() };
@@ -159,6 +163,7 @@ impl Table {
                 Nla::TcpInfo(info) if found.socket.remote.is_some() => {
                     found.socket.transferred = transferred(info)
                 }
+                Nla::MemInfo(memory) => found.socket.dropped = memory.drops,
                 Nla::Other(other)
                     if other.kind() == INET_DIAG_CGROUP_ID && other.value_len() == 8 =>
                 {
@@ -210,6 +215,7 @@ impl Table {
             (Some(&state), _) => state,
         };
         let is_connected = !matches!(state, SocketState::Listen | SocketState::Bound);
+        let is_accepting = self.protocol == Protocol::Tcp && state == SocketState::Listen;
         let socket = Socket {
             protocol: self.protocol,
             local,
@@ -218,8 +224,10 @@ impl Table {
             owner: if inode == 0 { SocketOwner::Nobody } else { SocketOwner::NotFound { uid } },
             namespace: None,
             inode,
-            queue: (self.protocol == Protocol::Tcp && state == SocketState::Listen)
-                .then_some(queue),
+            queue: is_accepting.then_some(queue),
+            // The kernel has one field for both.
+            unread: if is_accepting { 0 } else { queue.waiting },
+            dropped: 0,
             transferred: None,
             unit: None,
         };

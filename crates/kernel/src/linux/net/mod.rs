@@ -6,6 +6,6 @@ mod peers;
 mod sockets;
 mod unix;
 
-pub(super) use peers::{pipe_holders, unix_peers};
+pub(super) use peers::{pipe_holders, unix_peers, unreachable_listeners};
 pub(super) use sockets::sockets;
 pub(super) use unix::{SocketFile, UnixSocket, UnixSockets};

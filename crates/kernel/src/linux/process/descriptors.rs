@@ -96,6 +96,11 @@ impl Descriptor<'_> {
         Inode::at(self.folder, self.name)
     }
 
+    /// Its file in `fdinfo`.
+    pub(in crate::linux) fn info(&self, proc: &Proc) -> Option<String> {
+        proc.text(format!("{}/fdinfo/{}", self.task_id, self.name.to_str().ok()?)).ok()
+    }
+
     /// Whether it is open for reading, or for writing. The link's own permissions say so.
     pub(in crate::linux) fn has(&self, end: PipeEnd) -> Result<bool, Errno> {
         let link = rustix::fs::statat(self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW)?;

@@ -29,5 +29,5 @@ pub(super) use namespaces::{Member, NamespaceId, representatives};
 pub(super) use signal::hold;
 pub(super) use table::Table;
 pub(super) use tasks::Resource;
-pub(super) use threads::{process_of_thread, thread_counters, threads};
+pub(super) use threads::{process_of_thread, scheduling, thread_counters, threads};
 pub(super) use wait::Waiter;

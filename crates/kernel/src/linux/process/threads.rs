@@ -1,7 +1,7 @@
 //! The threads of single processes. Nothing here is remembered.
 
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{Gap, Partial, Source, Thread};
+use xtop_plugin_samurai::machine::{Gap, Partial, Scheduling, Source, Thread};
 use xtop_plugin_samurai::{Pid, Text};
 
 use super::stat::Stat;
@@ -68,4 +68,16 @@ fn counters(
     let counters = Vec::from_iter(ids.into_iter().filter_map(of_thread));
     // A kernel without scheduler statistics has the file for no thread.
     if counters.is_empty() { Err(Errno::NOSYS) } else { Ok(counters) }
+}
+
+pub(in crate::linux) fn scheduling(pid: Pid) -> Result<Scheduling, Gap> {
+    let gap = |error| Source::Scheduling.gap(cause(error)).of(pid);
+    let raw =
+        pid.try_into().ok().and_then(rustix::process::Pid::from_raw).ok_or(gap(Errno::SRCH))?;
+    let nice = rustix::process::getpriority_process(Some(raw)).map_err(gap)?;
+    let [its, ours] = [raw, rustix::process::getpid()].map(cgroup::allowed_cores);
+    Ok(Scheduling {
+        nice: (nice != 0).then_some(nice),
+        allowed_cores: its.filter(|its| Some(its) != ours.as_ref()),
+    })
 }

@@ -1,6 +1,7 @@
 //! What a diagnosis mentions though it may be meant so, and the limits of `ulimit`.
 
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
 use serde_json::json;
@@ -100,5 +101,52 @@ fn a_rotated_log_overlapping_runs_and_a_pipe_that_a_leftover_keeps_open_are_lead
         {
             assert_contains(&leads[lead]["what"], words);
         }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn lost_input_a_deleted_socket_a_covered_file_and_a_read_only_folder_are_leads() {
+    in_namespaces(|| {
+        output("cd /mnt; mkdir data content; mount -t tmpfs -o ro content content");
+        let _healthy = UnixListener::bind("/mnt/healthy").unwrap();
+        let slow = Child::python(
+            "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('', 8125))\n\
+             for _ in range(999): s.sendto(bytes(1000), ('127.0.0.1', 8125))\nprint(); input()",
+        );
+        let unreachable = Child::python(
+            "import os, socket; s = socket.socket(socket.AF_UNIX); s.bind('/mnt/s'); s.listen(); os.remove('/mnt/s'); print(); input()",
+        );
+        let writer =
+            Child::script("exec 3> /mnt/data/a; mount -t tmpfs over /mnt/data; echo; read line");
+        let editor = Child::script("cd /mnt/content; exec 3< /dev/null; echo; read line");
+        let mut server = Server::start();
+        let leads = server.diagnose()["leads"].take();
+        assert_eq!(
+            pids(&leads),
+            [&slow, &unreachable, &writer, &editor].map(Child::pid),
+            "{leads}"
+        );
+        assert!(server.call("network_ports", json!({}))[0]["dropped_datagrams"].as_u64() > Some(0));
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn closed_connections_that_take_all_ephemeral_ports_are_found_and_half_are_not() {
+    in_namespaces(|| {
+        output(
+            "cd /proc/sys/net/ipv4; echo 40000 40099 > ip_local_port_range; echo 0 > tcp_tw_reuse",
+        );
+        let listener = TcpListener::bind("127.0.0.1:7000").unwrap();
+        let request = |_| {
+            drop(TcpStream::connect("127.0.0.1:7000").unwrap());
+            listener.accept().unwrap();
+        };
+        (0..50).for_each(request);
+        assert!(!kinds(&Server::start().diagnose()).contains(&"ephemeral_ports"));
+        (0..45).for_each(request);
+        let evidence = finding(&Server::start().diagnose(), "ephemeral_ports")["evidence"].clone();
+        assert_contains(&evidence, "95 of the 100 ephemeral ports");
     });
 }

@@ -3,9 +3,12 @@
 use super::blame::Trouble;
 use super::finding::{Finding, stalled};
 use super::scene::Scene;
+use crate::analysis::Severity;
 use crate::analysis::groups::total;
+use crate::analysis::inspection::Party;
 use crate::analysis::rank::{Metric, heaviest};
-use crate::machine::{Cpu, Gap};
+use crate::machine::{Cpu, Gap, Process, Scheduling};
+use crate::units::listing;
 
 const STALL_PCT: f64 = 60.0;
 /// A short window has only a few ticks, so one or two stolen ones must not count.
@@ -66,25 +69,44 @@ fn busy_cores(scene: &Scene, Cpu { cores, used, .. }: Cpu) -> Result<Finding, Ga
         .blaming(blame))
 }
 
-/// Some tasks are confined by a quota or to a few cores. Only those that wait can be among them.
+/// Some tasks are confined by a quota or to a few cores. Only those that wait can be among them,
+/// and those that run on the same cores.
 fn stall_with_idle_cores(scene: &Scene, cpu: Cpu, stall: String) -> Result<Finding, Gap> {
     let weight = |process: &_| Metric::Cpu.weight(process).noted(scene.reading);
     let mut busy =
-        heaviest(scene.suspects().filter(|it| weight(it) >= Some(1.0)), MAX_ASKED, weight);
+        heaviest(scene.suspects().filter(|it| weight(it) >= Some(0.1)), MAX_ASKED, weight);
     let threads = scene.reading.thread_use(&Vec::from_iter(busy.iter().map(|process| process.pid)));
     let waiting = |pid| threads.iter().filter(|it| it.pid == pid).map(|it| it.waiting).sum::<f64>();
-    busy.retain(|process| waiting(process.pid) >= WAITING_PCT);
+    let waiters = busy.iter().copied().filter(|process| waiting(process.pid) >= WAITING_PCT);
+    let waiters = heaviest(waiters, MAX_ASKED, |process| Some(waiting(process.pid)));
+    let finding = Finding::warning("Tasks are waiting for CPU time")
+        .symptom()
+        .because(format!("{stall}, though the cores are only {:.0}% busy", cpu.used));
+    let Some(&victim) = waiters.first() else {
+        let who = "no process in view waits for a core, so those tasks are outside this container or hidden";
+        return Ok(finding.with_severity(Severity::Info).because(who.to_owned()));
+    };
+    let is_rival = |it: &Process, waiter: &Process| {
+        it.pid == waiter.pid || it.last_core.is_some() && it.last_core == waiter.last_core
+    };
+    busy.retain(|process| waiters.iter().any(|waiter| is_rival(process, waiter)));
     let amount = busy.iter().filter_map(|process| weight(process)).sum();
     let trouble = Trouble { metric: Metric::Cpu, amount, elsewhere: 0.0 };
-    let blame = trouble.blame(busy, scene.reading)?;
-    let who = if blame.is_empty() {
-        "no process in view waits for a core, so those tasks are outside this container or hidden"
-    } else {
-        "the processes that wait share too few cores, or have a CPU quota"
-    };
-    Ok(Finding::warning("Tasks are waiting for CPU time")
-        .symptom()
-        .because(format!("{stall}, though the cores are only {:.0}% busy", cpu.used))
-        .because(who.to_owned())
-        .blaming(blame))
+    Ok(finding
+        .because("the processes that wait share too few cores, or have a CPU quota".to_owned())
+        .because(starved(victim, waiting(victim.pid), scene))
+        .blaming(trouble.blame(busy, scene.reading)?))
+}
+
+fn starved(process: &Process, waiting_pct: f64, scene: &Scene) -> String {
+    let scheduling = scene.reading.gauge(|it| it.scheduling(process.pid)).noted(scene.reading);
+    let Scheduling { nice, allowed_cores } = scheduling.unwrap_or_default();
+    let clauses = [
+        Some(format!("waits for a core {:.0}% of the time", waiting_pct.min(100.0))),
+        nice.map(|nice| format!("has the nice value {nice}")),
+        allowed_cores
+            .filter(|cores| cores.len() <= 8)
+            .map(|cores| format!("may run only on core {}", listing(cores, "or"))),
+    ];
+    format!("{} {}", Party::of(process), listing(clauses.into_iter().flatten(), "and"))
 }

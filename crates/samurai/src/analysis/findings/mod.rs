@@ -62,6 +62,11 @@ const CHECKS: &[(&str, Check, &str)] = &[
     ("descriptors", descriptors::near_limit, "Raise fs.file-max with sysctl."),
     ("accept_queue", sockets::accept_queue, ""),
     (
+        "ephemeral_ports",
+        sockets::ephemeral_ports,
+        "Have the client reuse its connections, or widen net.ipv4.ip_local_port_range.",
+    ),
+    (
         "memory",
         memory::shortage,
         "processes_top with sort=memory and group_by=name shows who holds it.",

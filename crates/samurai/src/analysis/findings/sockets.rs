@@ -8,8 +8,10 @@ use super::scene::Scene;
 use crate::Pid;
 use crate::analysis::inspection::{Party, Story};
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{AcceptQueue, Cause, Gap, Socket, SocketQuery, SocketState, Source};
+use crate::machine::{AcceptQueue, Cause, Gap, Protocol, Socket, SocketQuery, SocketState, Source};
+use crate::units::percent;
 
+const FULL_PCT: f64 = 90.0;
 const MANY_CLOSED: usize = 100;
 /// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
 const USUAL_BACKLOG: u32 = 128;
@@ -72,6 +74,34 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
             .because(format!("{waiting} connections wait on port {port}{limit}, so clients hang"))
             .because(doing);
         Some(finding.blaming(Blame::these(holders.into_iter().rev())))
+    });
+    Ok(findings.collect())
+}
+
+pub(super) fn ephemeral_ports(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    let ports = scene.reading.gauge(|it| it.ephemeral_ports()).required()?;
+    let is_most = |count| percent(count, ports.total) >= FULL_PCT;
+    if !is_most(ports.used()) {
+        return Ok(Vec::new());
+    }
+    let sockets = scene.reading.all_sockets().required()?;
+    let mut by_server = BTreeMap::<_, Vec<_>>::new();
+    for socket in sockets.iter().filter(|it| it.protocol == Protocol::Tcp && it.namespace.is_none())
+    {
+        by_server.entry(socket.remote.map(plain)).or_default().push(socket);
+    }
+    let findings = by_server.into_iter().filter_map(|(server, sockets)| {
+        let server = server.filter(|_| is_most(sockets.len() as u64))?;
+        let closed = sockets.iter().filter(|it| it.state == SocketState::TimeWait).count();
+        let mut holders = Vec::from_iter(sockets.iter().filter_map(|socket| socket.main_holder()));
+        holders.sort_unstable();
+        let hoarder = holders.chunk_by(Pid::eq).find(|own| own.len() > sockets.len() / 2);
+        let finding = Finding::warning(format!("The ports for connections to {server} are running out"))
+            .because(format!("{} of the {} ephemeral ports are taken by connections to {server}; beyond that, connecting fails", sockets.len(), ports.total))
+            .because((closed > sockets.len() / 2).then(|| format!(
+                "{closed} are closed (TIME_WAIT) and have no owner: some busy client opens a connection for each request"
+            )));
+        Some(finding.blaming(Blame::these(hoarder.and_then(|own| scene.process(own[0])))))
     });
     Ok(findings.collect())
 }

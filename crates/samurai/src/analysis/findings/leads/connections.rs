@@ -1,4 +1,4 @@
-//! Leads in TCP connections that have fallen silent.
+//! Leads in sockets: connections that have fallen silent, and input that gets lost.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -9,15 +9,19 @@ use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::Party;
 use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{CpuUse, Socket, SocketState};
-use crate::units::{counted, duration};
+use crate::units::{counted, duration, size};
 
 /// Each takes one of its server's slots, of which there may be only a few dozen.
 const MANY_IDLE: usize = 8;
+/// Less may be a greeting or a goodbye on a connection that is not in use.
+const MUCH_UNREAD: u32 = 16 << 10;
 
 /// What a connection's silence looks like to the process that has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Silence {
     NotConnected,
+    /// Its process does not read what has come.
+    Unread,
     /// A client's request has had no answer.
     Unanswered,
     /// It is a client's, and nothing is under way.
@@ -27,11 +31,42 @@ enum Silence {
 }
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    // Listing connections is slow, and a process with only its standard streams has none.
-    let mut counts = scene.suspects().map(|process| process.descriptors.noted(scene.reading));
-    let sockets =
-        counts.any(|open| open > Some(3)).then(|| scene.reading.all_sockets().noted(scene.reading));
-    let sockets = sockets.flatten().map_or(&[][..], |sockets| sockets);
+    // Listing sockets is slow, and a process with only its standard streams has none.
+    if !scene.suspects().any(|process| process.descriptors.noted(scene.reading) > Some(3)) {
+        return Vec::new();
+    }
+    let sockets = scene.reading.all_sockets().noted(scene.reading).map_or(&[][..], |all| all);
+    let mut signs = silent(sockets, scene);
+    signs.extend(sockets.iter().filter_map(dropping).chain(unreachable(scene)));
+    signs
+}
+
+fn dropping(socket: &Socket) -> Option<Sign> {
+    let pid = socket.main_holder().filter(|_| socket.dropped > 0 && socket.unread > 0)?;
+    let what = format!(
+        "reads its UDP port {} too slowly: {} waits, and {} have been dropped",
+        socket.local.port(),
+        size(socket.unread.into()),
+        counted(socket.dropped as usize, "datagram")
+    );
+    Some(Sign { oddity: Oddity::HeldUp, pid, what, leads_to: None })
+}
+
+fn unreachable(scene: &Scene) -> impl Iterator<Item = Sign> {
+    let listeners = scene.reading.gauge_list(|it| it.unreachable_listeners()).noted(scene.reading);
+    listeners.into_iter().flatten().map(|(pid, path)| {
+        let what = format!(
+            "listens on {}, but that file was deleted or replaced, so nobody can connect",
+            path.cut(200)
+        );
+        Sign { oddity: Oddity::Unanswered, pid, what, leads_to: None }
+    })
+}
+
+fn silent(sockets: &[Socket], scene: &Scene) -> Vec<Sign> {
+    if sockets.iter().all(|socket| socket.remote.is_none()) {
+        return Vec::new();
+    }
     let network = Network::new(sockets);
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for socket in sockets {
@@ -51,6 +86,14 @@ pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
                 Oddity::Unanswered,
                 format!("is trying to open {count} to {server}, which has not answered"),
                 None,
+            ),
+            Silence::Unread => (
+                Oddity::HeldUp,
+                format!(
+                    "has left {} unread for {time} on a connection with {to}",
+                    size(longest.unread.into())
+                ),
+                Some(pid),
             ),
             Silence::Unanswered => (
                 Oddity::Unanswered,
@@ -74,7 +117,7 @@ pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     signs.collect()
 }
 
-/// With the server's address.
+/// With the address that like connections share.
 fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> {
     let remote = plain(socket.remote?);
     if socket.state == SocketState::SynSent {
@@ -83,6 +126,7 @@ fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> 
     let is_open = socket.state == SocketState::Established;
     let transferred = socket.transferred.filter(|it| is_open && it.idle >= CpuUse::STILL)?;
     match network.side(socket)? {
+        _ if socket.unread >= MUCH_UNREAD => Some((Silence::Unread, remote)),
         Side::Client if transferred.awaits_answer => Some((Silence::Unanswered, remote)),
         Side::Client => Some((Silence::Idle, remote)),
         Side::Server => {

@@ -1,9 +1,14 @@
 //! Leads in the files that a process has locked, writes to or runs from.
 
+use std::path::Path;
+
 use super::{Oddity, Sign};
 use crate::Text;
 use crate::analysis::findings::scene::Scene;
-use crate::machine::{DELETED, Detail, HeldLock, Observed, Process, Scope, WrittenFile};
+use crate::machine::{
+    DELETED, Detail, HeldLock, Observed, Process, Scope, Writability, WrittenFile,
+};
+use crate::patterns::listed;
 use crate::units::{listing, size};
 
 /// Looking into a process takes a few reads for each descriptor.
@@ -12,16 +17,19 @@ const PATH_BYTES: usize = 200;
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     let reading = scene.reading;
-    let listed = reading.with_details(scene.shortlist(), &[Detail::Exe, Detail::Cwd]);
-    let listed = Observed::from(listed).noted(reading).unwrap_or_default();
+    let processes = reading.with_details(scene.shortlist(), &[Detail::Exe, Detail::Cwd]);
+    let processes = Observed::from(processes).noted(reading).unwrap_or_default();
     let has_few =
         |it: &&Process| it.descriptors.noted(reading).is_some_and(|open| open <= MAX_DESCRIPTORS);
-    let pids = Vec::from_iter(listed.iter().filter(has_few).map(|process| process.pid));
+    let pids = Vec::from_iter(processes.iter().filter(has_few).map(|process| process.pid));
     let written = reading.gauge_list(|it| it.written_files(Scope::Only(&pids))).noted(reading);
 
-    let locks = listed.iter().filter(has_few).filter_map(|process| holding_locks(process, scene));
-    let logs = written.iter().flatten().filter_map(writing_old_log);
-    locks.chain(logs).chain(listed.iter().filter_map(|process| outdated(process, scene))).collect()
+    let locks =
+        processes.iter().filter(has_few).filter_map(|process| holding_locks(process, scene));
+    let logs = written.iter().flatten().filter_map(writing_unseen);
+    let places =
+        processes.iter().flat_map(|it| outdated(it, scene).or_else(|| cannot_write(it, scene)));
+    locks.chain(logs).chain(places).collect()
 }
 
 /// Whoever wants such a lock may give up at once, as SQLite's clients do, and never show as waiting.
@@ -46,14 +54,16 @@ fn holding_locks(process: &Process, scene: &Scene) -> Option<Sign> {
     })
 }
 
-/// A program that is not told of a rotation goes on writing where nobody reads.
-fn writing_old_log(file: &WrittenFile) -> Option<Sign> {
-    let (_, suffix) = file.path.rsplit_once(".log").or(file.path.rsplit_once(".out"))?;
-    let is_numbered =
-        suffix.len() > 1 && suffix.chars().all(|it| it.is_ascii_digit() || ".-_".contains(it));
+/// A program that is not told of a rotation or a mount goes on writing where nobody reads.
+fn writing_unseen(file: &WrittenFile) -> Option<Sign> {
+    let suffix = file.path.rsplit_once(".log").or(file.path.rsplit_once(".out")).map(|it| it.1);
+    let is_number = |suffix: &str| {
+        suffix.len() > 1 && suffix.chars().all(|it| it.is_ascii_digit() || ".-_".contains(it))
+    };
     let fate = match suffix {
-        _ if file.deleted => "been deleted",
-        _ if is_numbered || suffix == ".old" => "the name of a rotated log",
+        _ if file.covered => "been hidden by a mount over its folder",
+        Some(_) if file.deleted => "been deleted",
+        Some(suffix) if is_number(suffix) || suffix == ".old" => "the name of a rotated log",
         _ => return None,
     };
     let what = format!(
@@ -71,5 +81,29 @@ fn outdated(process: &Process, scene: &Scene) -> Option<Sign> {
         let path = path.as_ref().noted(scene.reading)?.as_ref()?.strip_suffix(DELETED)?;
         Some(format!("has had its {name} deleted or replaced: {}", Text::new(path).cut(PATH_BYTES)))
     })?;
-    Some(Sign { oddity: Oddity::Deleted, pid: process.pid, what, leads_to: None })
+    Some(Sign { oddity: Oddity::OddPlace, pid: process.pid, what, leads_to: None })
+}
+
+/// Images and a container's root are read-only by design, and seldom where a program saves.
+fn cannot_write(process: &Process, scene: &Scene) -> Option<Sign> {
+    let folder = process.cwd.as_ref().noted(scene.reading)?.as_ref()?;
+    let own = scene
+        .reading
+        .filesystems()
+        .noted(scene.reading)?
+        .iter()
+        .filter(|it| it.mounted_by.is_none());
+    let above = own.filter(|filesystem| Path::new(&**folder).starts_with(&*filesystem.mount));
+    let home = above.max_by_key(|filesystem| filesystem.mount.len())?;
+    let is_by_design = &*home.mount == "/" || listed("squashfs erofs iso9660", &home.kind);
+    (home.writability != Writability::Writable && !is_by_design).then(|| Sign {
+        oddity: Oddity::OddPlace,
+        pid: process.pid,
+        what: format!(
+            "works in {}, and {} is mounted read-only",
+            folder.cut(PATH_BYTES),
+            home.mount.brief()
+        ),
+        leads_to: None,
+    })
 }
