@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ const WAKERS: usize = 8;
 /// How many short-lived processes are alive at a time.
 const CHURN_ALIVE: usize = 10;
 
-pub const HELD_FILE: &str = "/etc/passwd";
+pub const SOCKETS_PER_HOARDER: usize = 500;
 
 /// Starts about `count` processes, and returns the pid of one that sleeps.
 pub fn gather(count: usize) -> u32 {
@@ -45,9 +45,18 @@ pub fn play(role: &str) -> ! {
         "churner" => churn(Duration::from_millis(20), CHURN_ALIVE),
         "heavy-churner" => churn(Duration::from_millis(5), 400),
         "hoarder" => {
-            let hold =
-                |_| (TcpListener::bind("0.0.0.0:0").unwrap(), File::open(HELD_FILE).unwrap());
-            let _held: Vec<_> = (0..500).map(hold).collect();
+            // Half of its sockets listen, and the others are the two ends of connections.
+            let hold = |_| {
+                let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+                let client = TcpStream::connect(listeners[0].local_addr().unwrap()).unwrap();
+                (
+                    listeners[0].accept().unwrap(),
+                    client,
+                    listeners,
+                    File::open("/etc/passwd").unwrap(),
+                )
+            };
+            let _held: Vec<_> = (0..SOCKETS_PER_HOARDER / 4).map(hold).collect();
             loop {
                 std::thread::park();
             }

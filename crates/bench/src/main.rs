@@ -5,6 +5,7 @@ mod ratios;
 mod scale;
 mod server;
 mod soak;
+mod target;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -18,15 +19,17 @@ fn main() -> ExitCode {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => isolated(&[&["ratios", "500"], &["ratios", "5000"]]),
         ["against", other] => isolated(&[&["against", "500", other], &["against", "5000", other]]),
-        ["scale"] => isolated(&[&["scale", "5000"], &["scale", "20000"]]),
+        ["scale"] => isolated(&[&["scale", "500"], &["scale", "5000"], &["scale", "20000"]]),
+        ["peak"] => isolated(&[&["peak"]]),
         ["soak", minutes] => isolated(&[&["soak", minutes]]),
         ["inside", "ratios", processes] => ratios::run(number(processes), None),
         ["inside", "against", processes, other] => ratios::run(number(processes), Some(other)),
         ["inside", "scale", processes] => scale::run(number(processes)),
+        ["inside", "peak"] => soak::after_a_peak(),
         ["inside", "soak", minutes] => soak::run(number(minutes)),
         ["play", role] => crowd::play(role),
         _ => {
-            eprintln!("usage: xtop-bench [against OTHER_XTOP | scale | soak MINUTES]");
+            eprintln!("usage: xtop-bench [against OTHER_XTOP | scale | peak | soak MINUTES]");
             return ExitCode::FAILURE;
         }
     }

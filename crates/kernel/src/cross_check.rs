@@ -159,7 +159,7 @@ fn sysinfo_kills_and_says_what_it_cannot_do() {
     assert_eq!(handle.signal(Signal::Terminate), Ok(()));
     assert_eq!(handle.has_exited_within(Duration::from_secs(60)), Ok(true));
     assert_eq!(
-        portable.gauges().sockets(SocketQuery::Listeners).unwrap_err().cause,
+        portable.gauges().sockets(SocketQuery::Listeners, Scope::All).unwrap_err().cause,
         Cause::Unsupported
     );
     end(child);
@@ -205,7 +205,8 @@ fn remembered_sockets_match_a_fresh_readers_as_they_are_opened_and_closed() {
     let (mut incremental, owner) = (linux(), SocketOwner::Processes(vec![child.id()]));
     let held = |machine: &mut Metered<Linux>| {
         begin(machine);
-        let sockets = machine.gauges().sockets(SocketQuery::Listeners).unwrap().found.into_iter();
+        let sockets =
+            machine.gauges().sockets(SocketQuery::Listeners, Scope::All).unwrap().found.into_iter();
         std::collections::BTreeSet::from_iter(
             sockets.filter(|it| it.owner == owner).map(|it| it.inode),
         )

@@ -23,6 +23,6 @@ mod probe;
 mod rates;
 mod walk;
 
-pub use host::{Kernel, SamplerSwitch};
+pub use host::{Kernel, SamplerSwitch, use_one_arena};
 #[cfg(target_os = "linux")]
 pub use linux::{PROXY_COMMAND, ProxyRequest};

@@ -1,6 +1,5 @@
 //! The `xtop` command.
 
-mod allocator;
 #[cfg(feature = "mcp-extension")]
 mod cli;
 
@@ -30,7 +29,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    allocator::use_one_arena();
+    xtop_headless::use_one_arena();
     let result: Result<(), Box<dyn Error>> = match Arguments::parse().command {
         #[cfg(feature = "mcp-extension")]
         Command::Extension(command) => command.run(),

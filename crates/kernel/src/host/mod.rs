@@ -1,5 +1,6 @@
 //! The kernel as extensions see it.
 
+mod allocator;
 mod sampler;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use xtop_extension_api::{ExtensionError, ExtensionHost};
 use xtop_plugin_samurai::machine::{Caller, Unattended};
 use xtop_plugin_samurai::{Error, PLUGIN_ID, Samurai};
 
+pub use allocator::use_one_arena;
 use sampler::Sampler;
 pub use sampler::SamplerSwitch;
 

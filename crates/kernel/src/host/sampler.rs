@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use xtop_plugin_samurai::{Machine, Samurai};
 
+use super::allocator::heap_trimmer;
+
 /// Lets the client's opening requests have the cores to themselves.
 const FIRST_SAMPLE_DELAY: Duration = Duration::from_millis(50);
 
@@ -24,10 +26,12 @@ impl Sampler {
                 return;
             }
             thread::sleep(FIRST_SAMPLE_DELAY);
+            let mut trim_heap = heap_trimmer();
             while let Some(samurai) = samurai.upgrade() {
                 samurai.sample(Instant::now());
                 let interval = samurai.interval();
                 drop(samurai);
+                trim_heap();
                 thread::park_timeout(interval);
             }
         })?;

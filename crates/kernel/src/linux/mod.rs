@@ -156,8 +156,8 @@ impl Gauges for Linux {
         fs::filesystems(&mut self.access, &mut self.table)
     }
 
-    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
-        net::sockets(&mut self.access, &mut self.table, query)
+    fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
+        net::sockets(&mut self.access, &mut self.table, query, scope)
     }
 
     fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {
@@ -212,8 +212,8 @@ impl Gauges for Linux {
         net::unix_peers(&mut self.access, &mut self.table, pid, inodes)
     }
 
-    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
-        fs::lock_waits(&mut self.access, &mut self.table)
+    fn lock_waits(&mut self, scope: Scope) -> Result<Partial<Vec<LockWait>>, Gap> {
+        fs::lock_waits(&mut self.access, &mut self.table, scope)
     }
 
     fn held_locks(&mut self, pid: Pid) -> Result<Vec<HeldLock>, Gap> {
@@ -236,8 +236,8 @@ impl Gauges for Linux {
         net::unreachable_listeners(&mut self.access, &mut self.table)
     }
 
-    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
-        let members = self.table.waiters(&mut self.access, Scope::All, |it| it.is_held_up)?;
+    fn held_up(&mut self, scope: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
+        let members = self.table.waiters(&mut self.access, scope, |it| it.is_held_up)?;
         Ok(members.map(|members| members.iter().map(|member| member.pid).collect()))
     }
 

@@ -221,7 +221,7 @@ impl Gauges for Portable {
         Ok(Partial { found: filesystems.collect(), gaps: vec![unsupported(Source::Inodes)] })
     }
 
-    fn sockets(&mut self, _: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
+    fn sockets(&mut self, _: SocketQuery, _: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
         Err(unsupported(Source::Sockets))
     }
 

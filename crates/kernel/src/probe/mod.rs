@@ -24,6 +24,8 @@ pub(crate) use subjects::Subject;
 
 /// How often the caller looks at a batch that is not finished.
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// A batch that is not done after this gets all the workers that it can use.
+const HEAD_START: Duration = Duration::from_millis(1);
 /// Reads that are blocked at this many checks in a row are stuck. That is 0.7 s, or longer if the
 /// server is starved, when whatever it waits for may be starved too.
 const PATIENCE_CHECKS: u32 = 35;
@@ -39,7 +41,12 @@ pub(crate) struct Prober {
     deadline: Deadline,
     pool: Pool,
     in_progress: InProgress,
-    cores: OnceCell<usize>,
+    threads: OnceCell<usize>,
+}
+
+/// Twice the cores, because a machine in trouble shares each of them with whatever is wrong.
+pub(crate) fn useful_threads() -> usize {
+    2 * std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 impl Prober {
@@ -100,6 +107,12 @@ impl Prober {
             // A machine that is out of threads needs an answer most, so this takes the risk.
             batch.work(&self.in_progress);
         }
+        // A few reads can be slow too, as those of a process with thousands of descriptors are.
+        let waiting = batch.wait(HEAD_START).waiting;
+        if waiting > 0 {
+            let more = (self.sharing() - workers).min(waiting).min(spare_workers);
+            spare_workers -= (0..more).filter(|_| self.add_worker(batch)).count();
+        }
         let (mut unfinished, mut idle_checks) = (reads, 0);
         loop {
             let remaining = batch.wait(CHECK_INTERVAL);
@@ -147,7 +160,6 @@ impl Prober {
 
     /// How many workers can run at once to any gain.
     fn sharing(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        MAX_SHARING.min(*self.cores.get_or_init(cores))
+        MAX_SHARING.min(*self.threads.get_or_init(useful_threads))
     }
 }

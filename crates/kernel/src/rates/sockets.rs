@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{
-    Gap, Partial, Socket, SocketQuery, SocketTraffic, Traffic, Transferred,
+    Gap, Partial, Scope, Socket, SocketQuery, SocketTraffic, Traffic, Transferred,
 };
 
 use super::counters::Platform;
@@ -32,7 +32,8 @@ impl SocketBaselines {
         platform: &mut P,
         query: SocketQuery,
     ) -> Result<Partial<Vec<SocketTraffic>>, Gap> {
-        let (mut at, mut sockets) = (platform.uptime(), platform.gauges().sockets(query)?);
+        let (mut at, mut sockets) =
+            (platform.uptime(), platform.gauges().sockets(query, Scope::All)?);
         self.0.retain(|it| it.query == query && at <= it.at + MAX_WINDOW);
         let is_active = |socket: &Socket| socket.transferred.is_some_and(|it| it.idle < SILENT);
         if !sockets.found.iter().any(is_active) {
@@ -43,7 +44,7 @@ impl SocketBaselines {
         if at < ready_at {
             platform.sleep(ready_at.saturating_sub(platform.uptime()));
             platform.expire();
-            (at, sockets) = (platform.uptime(), platform.gauges().sockets(query)?);
+            (at, sockets) = (platform.uptime(), platform.gauges().sockets(query, Scope::All)?);
         }
         Ok(sockets.map(|all| rated(all, self.0.first(), at)))
     }

@@ -16,6 +16,8 @@ use xtop_plugin_samurai::machine::{Cause, FolderUsage, FolderWalk, Refusal, Sour
 pub(crate) use tally::Tally;
 use walker::Walker;
 
+use crate::probe::useful_threads;
+
 /// More threads than this gain little, because they contend inside the kernel.
 const MAX_THREADS: usize = 8;
 /// A crowded folder is walked in place, one frame for each level, and paths allow 2,048 levels.
@@ -41,7 +43,7 @@ impl Walk {
                 "earlier walks are stuck on a filesystem that does not answer".into(),
             ));
         }
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        let threads = useful_threads().min(MAX_THREADS);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
         let pool = pool.thread_name(|_| "xtop-walk".into()).build();
         let pool = pool.map_err(|_| Source::Path.gap(Cause::OutOfResources))?;

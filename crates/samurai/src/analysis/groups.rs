@@ -3,9 +3,15 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::rank::{Metric, heaviest};
+use super::rank::{self, Metric, heaviest};
 use crate::machine::{Detail, Gap, Observed, Process};
 use crate::reading::Reading;
+
+/// Dividing shared pages takes the kernel some 50 µs for each process. So where memory is not what
+/// was asked about, a larger group's is estimated.
+const MAX_MEASURED: usize = 500;
+/// An estimate measures this many of the largest, and as many of the others.
+const SAMPLE: usize = 64;
 
 pub(crate) struct Group<'a, Key> {
     pub(crate) key: Key,
@@ -56,6 +62,7 @@ impl<'a, Key> Group<'a, Key> {
     pub(crate) fn memory(&self, reading: &Reading) -> Result<u64, Gap> {
         match self.metric {
             Metric::Memory => Ok(self.weight as u64),
+            _ if self.members.len() > MAX_MEASURED => estimated_memory(&self.members, reading),
             _ => proportional_memory(&self.members, reading),
         }
     }
@@ -78,6 +85,24 @@ pub(crate) fn total<T: std::iter::Sum>(
         reading.note("A total that lacks some processes' figures is a lower bound.");
     }
     sum
+}
+
+/// The smaller members are taken to share as much of their memory as an even sample of them does.
+fn estimated_memory(members: &[&Process], reading: &Reading) -> Result<u64, Gap> {
+    let all = reading.processes(&[Detail::MemoryBound])?;
+    let resident = |process: &Process| process.memory_bound.noted(reading).unwrap_or(0) as f64;
+    let members = members.iter().filter_map(|member| rank::find(&all, member.pid));
+    let ranked = heaviest(members, usize::MAX, |process| Some(resident(process)));
+    let (largest, others) = ranked.split_at(SAMPLE.min(ranked.len()));
+    let step = others.len().div_ceil(SAMPLE).max(1);
+    let sample = Vec::from_iter(others.iter().copied().skip(step / 2).step_by(step));
+    let [all, sampled] =
+        [others, &sample].map(|part| part.iter().map(|it| resident(it)).sum::<f64>());
+    let others = proportional_memory(&sample, reading)? as f64 * all / sampled.max(1.0);
+    reading.note(format!(
+        "mem_bytes of a group of over {MAX_MEASURED} processes is estimated from a sample. With sort=memory, all are measured."
+    ));
+    Ok(proportional_memory(largest, reading)? + others as u64)
 }
 
 fn proportional_memory(members: &[&Process], reading: &Reading) -> Result<u64, Gap> {

@@ -37,7 +37,8 @@ pub trait Gauges {
     /// Each filesystem that has a size, once, in whichever mount namespace it is.
     fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap>;
     /// The TCP and UDP sockets that `query` asks for, in every network namespace.
-    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap>;
+    /// Their holders are looked for in `scope`.
+    fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap>;
     /// The files in use at or under `path` or, without it, those in use that are deleted.
     fn open_files(&mut self, path: Option<&str>) -> Result<Partial<OpenFiles>, Refusal>;
     /// Takes hold of a process.
@@ -96,8 +97,8 @@ pub trait Gauges {
         unsupported(Source::UnixPeers)
     }
 
-    /// Every process that waits for a lock on a file.
-    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
+    /// Every process in the scope that waits for a lock on a file.
+    fn lock_waits(&mut self, _: Scope) -> Result<Partial<Vec<LockWait>>, Gap> {
         unsupported(Source::Locks)
     }
 
@@ -126,8 +127,8 @@ pub trait Gauges {
         unsupported(Source::UnixPeers)
     }
 
-    /// The processes that wait for room to write, or for a named pipe's other end.
-    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
+    /// The processes in the scope that wait for room to write, or for a named pipe's other end.
+    fn held_up(&mut self, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
         unsupported(Source::Waits)
     }
 

@@ -29,7 +29,7 @@ pub enum SocketQuery {
     ClosedByPeer,
     /// The TCP listeners on which connections wait.
     BackedUp,
-    /// Every one.
+    /// Every one that listens or is connected.
     All,
 }
 

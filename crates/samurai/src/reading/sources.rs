@@ -70,7 +70,7 @@ impl Reading<'_> {
     }
 
     pub(crate) fn sockets(&self, query: SocketQuery) -> Result<Vec<Socket>, Gap> {
-        self.ask_for_list(|machine| machine.gauges().sockets(query))
+        self.ask_for_list(|machine| machine.gauges().sockets(query, Scope::All))
     }
 
     pub(crate) fn open_files(&self, path: Option<&str>) -> Result<OpenFiles, Error> {

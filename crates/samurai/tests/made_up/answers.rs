@@ -155,6 +155,27 @@ fn groups_count_shared_pages_once() {
 }
 
 #[test]
+fn a_very_large_groups_memory_is_estimated_only_if_it_is_not_what_was_asked() {
+    let mut samurai = samurai();
+    for pid in (0..2000).map(|index| 700 + 7 * index) {
+        let (process, resident) =
+            (samurai.machine().add(pid, &["/bin/worker"]), u64::from(pid) << 10);
+        (process.memory, process.proportional_memory) = (known(resident), known(resident / 2));
+    }
+    crate::stage::holding(samurai.machine().process(777), GIB);
+    let mut memory = |sort| {
+        let params = json!({"group_by": "name", "filter": "worker", "sort": sort}).to_string();
+        let is_estimate = samurai.run(PROCESSES_TOP, &params).unwrap().contains("is estimated");
+        (ask(&mut samurai, PROCESSES_TOP, &params)[0]["mem_bytes"].as_u64().unwrap(), is_estimate)
+    };
+    let ((estimate, says_so), (exact, says_so_too)) = (memory("cpu"), memory("memory"));
+    assert!(
+        says_so && !says_so_too && estimate.abs_diff(exact) < exact / 100,
+        "{estimate} {exact}"
+    );
+}
+
+#[test]
 fn disks_are_as_full_as_df_says() {
     let mut samurai = samurai();
     let image = Filesystem { writability: Writability::ReadOnly, ..disk("/snap/core", 100, 0, 0) };

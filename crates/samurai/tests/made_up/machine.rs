@@ -124,7 +124,9 @@ impl Machine for MadeUp {
     fn traffic(&mut self, query: SocketQuery) -> Result<Partial<Vec<SocketTraffic>>, Gap> {
         // Its counters are read as if the window were a second since they were zero.
         let rate = |it: &Socket| it.transferred.map(|it| Traffic { tx: it.sent, rx: it.received });
-        Ok(self.sockets(query)?.map(|all| all.iter().map(|it| (it.clone(), rate(it))).collect()))
+        Ok(self
+            .sockets(query, Scope::All)?
+            .map(|all| all.iter().map(|it| (it.clone(), rate(it))).collect()))
     }
 
     fn cpu(&mut self) -> Result<Cpu, Gap> {
@@ -204,7 +206,7 @@ impl Gauges for MadeUp {
         self.give(Source::Mounts, Partial::whole(self.filesystems.iter().map(sized).collect()))
     }
 
-    fn sockets(&mut self, query: SocketQuery) -> Result<Partial<Vec<Socket>>, Gap> {
+    fn sockets(&mut self, query: SocketQuery, _: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
         let sockets = self.sockets.iter().filter(|socket| query.includes(socket));
         self.give(Source::Sockets, Partial::whole(sockets.cloned().collect()))
     }
@@ -265,7 +267,7 @@ impl Gauges for MadeUp {
         self.give(Source::Descriptors, self.descriptors.get(&pid).cloned().unwrap_or_default())
     }
 
-    fn lock_waits(&mut self) -> Result<Partial<Vec<LockWait>>, Gap> {
+    fn lock_waits(&mut self, _: Scope) -> Result<Partial<Vec<LockWait>>, Gap> {
         self.give(Source::Locks, Partial::whole(self.lock_waits.clone()))
     }
 
@@ -289,7 +291,7 @@ impl Gauges for MadeUp {
         self.give(Source::Sockets, Partial::default())
     }
 
-    fn held_up(&mut self) -> Result<Partial<Vec<Pid>>, Gap> {
+    fn held_up(&mut self, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
         self.give(Source::Waits, Partial::default())
     }
 

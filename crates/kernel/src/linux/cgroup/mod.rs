@@ -54,17 +54,16 @@ pub(super) fn members(access: &mut Access, file: &str) -> Option<Vec<Pid>> {
         Some(limits::folder(&proc, &mounts, membership, controller)?.join(name))
     });
     let lists: BTreeSet<_> = lists.collect::<Option<_>>()?;
-    let read = move || {
-        let mut threads = Vec::new();
-        for list in &lists {
-            let text = lossy(proc.rows(list).ok()?);
-            threads.extend(text.lines().filter_map(|line| line.parse::<Pid>().ok()));
-        }
-        threads.sort();
-        let in_all = threads.chunk_by(Pid::eq).filter(|repeats| repeats.len() == lists.len());
-        Some(in_all.map(|repeats| repeats[0]).collect())
-    };
-    access.prober.read_one(Subject::Machine("cgroup"), read).ok()?
+    let count = lists.len();
+    let inputs = lists.into_iter().map(|list| (Subject::path(&list), list));
+    let read = access.prober.read(inputs, move |list| {
+        let text = lossy(proc.rows(list).ok()?);
+        Some(Vec::from_iter(text.lines().filter_map(|line| line.parse::<Pid>().ok())))
+    });
+    let mut threads = read.into_iter().map(|list| list.ok()?).collect::<Option<Vec<_>>>()?.concat();
+    threads.sort();
+    let in_all = threads.chunk_by(Pid::eq).filter(|repeats| repeats.len() == count);
+    Some(in_all.map(|repeats| repeats[0]).collect())
 }
 
 /// A frozen process looks as if it slept. Its own group tells of a frozen one above it too.

@@ -57,9 +57,8 @@ impl Line {
     }
 }
 
-/// The lock that is held through a descriptor.
-pub(super) fn held(proc: &Proc, descriptor: &Descriptor) -> Option<Lock> {
-    let info = descriptor.info(proc)?;
+/// The lock that is held through a descriptor, going by its `fdinfo`.
+pub(super) fn held(info: &str) -> Option<Lock> {
     let locks = info.lines().filter_map(|line| Line::parse(line.strip_prefix("lock:")?));
     locks.map(|line| line.lock).max_by_key(|lock| lock.exclusive)
 }
@@ -76,7 +75,7 @@ pub(in crate::linux) fn held_locks(
         let mut locks = BTreeMap::new();
         each_descriptor(proc, member.tasks, |descriptor| {
             let is_file = descriptor.link.starts_with(b"/") && descriptor.link != b"/dev/null";
-            let lock = is_file.then(|| held(proc, &descriptor)).flatten();
+            let lock = is_file.then(|| held(&descriptor.info(proc)?)).flatten();
             locks.extend(lock.map(|lock| (Text::new(descriptor.link), lock)));
             Ok(())
         })?;
@@ -157,8 +156,9 @@ fn waits_of(proc: &Proc, member: Member, lines: &[Line]) -> Vec<Waiting> {
 pub(in crate::linux) fn lock_waits(
     access: &mut Access,
     table: &mut Table,
+    scope: Scope,
 ) -> Result<Partial<Vec<LockWait>>, Gap> {
-    let Partial { found: waits, mut gaps } = waiting(access, table, Scope::All)?;
+    let Partial { found: waits, mut gaps } = waiting(access, table, scope)?;
     // A POSIX lock stays with its taker. The others go wherever the open file is inherited.
     let owner =
         |wait: &Waiting| wait.obstacle.filter(|it| it.lock.kind == Some(LockKind::Posix))?.pid;
@@ -197,7 +197,10 @@ fn holders(
                 .then(|| descriptor.inode().ok())
                 .flatten()
                 .map(|it| it.id);
-            locked.extend(id.filter(|id| files.contains(id) && held(proc, &descriptor).is_some()));
+            locked.extend(id.filter(|id| {
+                files.contains(id)
+                    && descriptor.info(proc).is_some_and(|info| held(&info).is_some())
+            }));
             Ok(())
         })?;
         Ok(Vec::from_iter(locked.into_iter().map(|id| (member.pid, id))))

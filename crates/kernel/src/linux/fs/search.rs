@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Mutex;
 
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{
-    DELETED, FileHolder, FileId, FileUse, Holding, Lock, OpenFiles, PipeEnd,
+    DELETED, FileHolder, FileId, FileUse, Holding, Lock, OpenFiles,
 };
 use xtop_plugin_samurai::{Text, lock};
 
@@ -19,7 +20,7 @@ use super::socket_files::SocketUses;
 use super::target::Target;
 use super::uses::{Use, each_use, is_file};
 use crate::linux::inode::Inode;
-use crate::linux::proc::{Proc, is_absent};
+use crate::linux::proc::{Proc, is_absent, words_after};
 use crate::linux::process::{Channel, Descriptor, Member, NamespaceId};
 
 /// What is looked for. Without a target, that is every deleted file.
@@ -106,10 +107,13 @@ impl Search<'_> {
         if let Some(rights) = id.and_then(|id| self.seen.get_mut(&id)) {
             let mut waits = self.query.lock_waits.iter().filter(|it| it.pid == self.member.pid);
             let wait = waits.find(|wait| wait.file.as_ref().map(|(id, _)| *id) == id);
-            rights.writes |= descriptor.has(PipeEnd::Write)?;
-            rights.lock = (wait.map(|wait| wait.lock))
-                .or(rights.lock)
-                .or_else(|| locks::held(proc, descriptor));
+            let info = descriptor.info(proc).unwrap_or_default();
+            let flags =
+                words_after(&info, "flags:").next().and_then(|it| u32::from_str_radix(it, 8).ok());
+            rights.writes |=
+                flags.is_some_and(|it| OFlags::from_bits_retain(it).intersects(OFlags::ACCMODE));
+            rights.lock =
+                (wait.map(|wait| wait.lock)).or(rights.lock).or_else(|| locks::held(&info));
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::diag::Diag;
-use crate::linux::proc::{Proc, is_absent};
+use crate::linux::proc::{Proc, is_absent, words_after};
 
 /// By the kernel's numbers, from 1 (`include/net/tcp_states.h`).
 const STATES: [SocketState; 12] = [
@@ -96,7 +96,9 @@ pub(super) fn sockets(
     let mut found = InetSockets { has_bound, sockets: Vec::new() };
     let is_for_tcp = matches!(query, SocketQuery::BackedUp | SocketQuery::ClosedByPeer);
     for table in TABLES.into_iter().filter(|it| it.protocol == Protocol::Tcp || !is_for_tcp) {
-        let dumped = diag.as_ref().map_err(|error| *error).and_then(|diag| table.dump(diag, query));
+        let in_use = table.in_use(proc, &task);
+        let dumped =
+            diag.as_ref().map_err(|error| *error).and_then(|diag| table.dump(diag, query, in_use));
         found.has_bound &= dumped.is_ok() || table.protocol != Protocol::Tcp;
         found.sockets.extend(dumped.or_else(|_| table.read(proc, &task))?);
     }
@@ -112,38 +114,63 @@ impl InetSockets {
 }
 
 impl Table {
-    fn dump(self, diag: &Diag, query: SocketQuery) -> Result<Vec<InetSocket>, Errno> {
-        let (states, extensions) = match query {
-            // An unconnected UDP socket counts as closed.
-            SocketQuery::Listeners => {
-                (StateFlags::LISTEN | StateFlags::CLOSE, ExtensionFlags::empty())
-            }
-            SocketQuery::BackedUp => (StateFlags::LISTEN, ExtensionFlags::empty()),
-            SocketQuery::ClosedByPeer => {
-                (StateFlags::LISTEN | StateFlags::CLOSE_WAIT, ExtensionFlags::empty())
-            }
-            SocketQuery::Port(_) | SocketQuery::All => (StateFlags::all(), ExtensionFlags::INFO),
+    /// No fewer than the sockets that listen or are connected, which is much cheaper than a dump.
+    fn in_use(self, proc: &Proc, task: &str) -> Option<usize> {
+        let count = |file: &str, line: &str, name: &str| {
+            let counts = proc.text(format!("{task}/net/{file}")).ok()?;
+            words_after(&counts, line)
+                .skip_while(|word| *word != name)
+                .nth(1)?
+                .parse::<usize>()
+                .ok()
         };
+        let file = if self.family == AF_INET { "sockstat" } else { "sockstat6" };
+        let hashed = count(file, &format!("{}:", self.file.to_uppercase()), "inuse")?;
+        let closed =
+            if self.protocol == Protocol::Tcp { count("sockstat", "TCP:", "tw")? } else { 0 };
+        Some(hashed + closed)
+    }
+
+    /// Each dump walks one of the kernel's hash tables, which are large however empty they are.
+    fn dump(
+        self,
+        diag: &Diag,
+        query: SocketQuery,
+        in_use: Option<usize>,
+    ) -> Result<Vec<InetSocket>, Errno> {
+        let (plain, memory) = (ExtensionFlags::empty(), ExtensionFlags::SKMEMINFO);
         // For TCP, asking for `CLOSE` would only make the kernel walk every connection.
-        let (protocol, states, extensions) = match self.protocol {
-            // Bound sockets are in a large table of their own, which takes as long to walk.
-            Protocol::Tcp if !states.contains(StateFlags::CLOSE) => {
-                (IPPROTO_TCP, states, extensions)
+        let connected = StateFlags::all() - StateFlags::CLOSE - StateFlags::LISTEN;
+        let listening = StateFlags::LISTEN;
+        let requests = match (self.protocol, query) {
+            // An unconnected UDP socket counts as closed.
+            (Protocol::Udp, SocketQuery::Listeners) => vec![(StateFlags::CLOSE, memory)],
+            (Protocol::Udp, _) => vec![(StateFlags::all(), memory)],
+            (_, SocketQuery::BackedUp) => vec![(listening, plain)],
+            (_, SocketQuery::ClosedByPeer) => vec![(listening | StateFlags::CLOSE_WAIT, plain)],
+            (_, SocketQuery::Listeners) => vec![(listening | BOUND_INACTIVE, plain)],
+            (_, SocketQuery::Port(_)) => {
+                vec![(listening | BOUND_INACTIVE, plain), (connected, ExtensionFlags::INFO)]
             }
-            Protocol::Tcp => {
-                (IPPROTO_TCP, (states - StateFlags::CLOSE) | BOUND_INACTIVE, extensions)
-            }
-            Protocol::Udp => (IPPROTO_UDP, states, ExtensionFlags::SKMEMINFO),
+            (_, SocketQuery::All) => vec![(listening, plain), (connected, ExtensionFlags::INFO)],
         };
+        let protocol = if self.protocol == Protocol::Tcp { IPPROTO_TCP } else { IPPROTO_UDP };
         let socket_id =
             if self.family == AF_INET { SocketId::new_v4() } else { SocketId::new_v6() };
-        let request = InetRequest { family: self.family, protocol, extensions, states, socket_id };
         let mut sockets = Vec::new();
-        diag.dump(SockDiagMessage::InetRequest(request), |message| {
-            if let SockDiagMessage::InetResponse(response) = message {
-                sockets.push(self.answered(&response));
+        for (states, extensions) in requests {
+            // Sockets that are only bound are not counted.
+            if in_use == Some(0) && !states.contains(BOUND_INACTIVE) {
+                continue;
             }
-        })?;
+            let (family, socket_id) = (self.family, socket_id.clone());
+            let request = InetRequest { family, protocol, extensions, states, socket_id };
+            diag.dump(SockDiagMessage::InetRequest(request), |message| {
+                if let SockDiagMessage::InetResponse(response) = message {
+                    sockets.push(self.answered(&response));
+                }
+            })?;
+        }
         Ok(sockets)
     }
 

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use xtop_plugin_samurai::machine::{
-    Cause, Gap, NetworkNamespace, Partial, Protocol, Socket, SocketOwner, SocketQuery, Source,
+    Cause, Gap, NetworkNamespace, Partial, Protocol, Scope, Socket, SocketOwner, SocketQuery,
+    Source,
 };
 
 use super::diag::within;
@@ -22,6 +23,7 @@ pub(in crate::linux) fn sockets(
     access: &mut Access,
     table: &mut Table,
     query: SocketQuery,
+    scope: Scope,
 ) -> Result<Partial<Vec<Socket>>, Gap> {
     let Partial { found: mut listed, mut gaps } = own(access, query)?;
     let members = table.network_members(access)?.merge_into(&mut gaps);
@@ -36,7 +38,7 @@ pub(in crate::linux) fn sockets(
     // A socket that changes state during a dump can be listed twice.
     let mut channels = HashSet::new();
     listed.retain(|it| it.socket.inode == 0 || channels.insert(Channel::Socket(it.socket.inode)));
-    let mut holders = table.holders(access, &channels)?.merge_into(&mut gaps);
+    let mut holders = table.holders_in(access, scope, &channels)?.merge_into(&mut gaps);
     let mounts = access.mounts().unwrap_or_default();
     let sockets = listed.into_iter().map(|InetSocket { mut socket, group_id }| {
         let pids = holders.remove(&Channel::Socket(socket.inode));

@@ -16,22 +16,19 @@ pub(super) struct Lag {
 impl Lag {
     /// `None` if a tick has come since `tick`, so that the clocks show all that happened before.
     ///
-    /// `expected` is how many tasks are likely to be runnable. Without it none are counted, which
-    /// costs a second look at every clock if the lag turns out to matter.
+    /// `expected` is how many tasks are likely to be runnable, if that is worth a second count.
     pub(super) fn since(
         tick: Duration,
         expected: Option<usize>,
         access: &mut Access,
     ) -> Option<Self> {
         (access.clocks.latest_tick() == tick).then(|| {
-            let runnable = expected.map_or(usize::MAX, |expected| match runnable_tasks(access) {
-                count if count <= expected => count,
-                // The thread that has just woken this one is often still on its way to sleep.
-                _ => {
-                    std::thread::yield_now();
-                    runnable_tasks(access)
-                }
-            });
+            let mut runnable = runnable_tasks(access);
+            // The thread that has just woken this one is often still on its way to sleep.
+            if expected.is_some_and(|expected| runnable > expected) {
+                std::thread::yield_now();
+                runnable = runnable_tasks(access);
+            }
             Self { tick, runnable }
         })
     }

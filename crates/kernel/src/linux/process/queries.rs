@@ -53,7 +53,7 @@ impl Table {
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, false)?.map(members))
+        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, true)?.map(members))
     }
 
     /// For each of `wanted` that some process has open, those processes.
@@ -62,11 +62,20 @@ impl Table {
         access: &mut Access,
         wanted: &HashSet<Channel>,
     ) -> Result<Partial<HashMap<Channel, Vec<Pid>>>, Gap> {
+        self.holders_in(access, Scope::All, wanted)
+    }
+
+    pub(in crate::linux) fn holders_in(
+        &mut self,
+        access: &mut Access,
+        scope: Scope,
+        wanted: &HashSet<Channel>,
+    ) -> Result<Partial<HashMap<Channel, Vec<Pid>>>, Gap> {
         if wanted.is_empty() {
             return Ok(Partial::default());
         }
         let Partial { found, mut gaps } =
-            self.read_all(access, Parts::STAT | Parts::CHANNELS, true)?;
+            self.read_in(access, scope, Parts::STAT | Parts::CHANNELS, true)?;
         let mut holders = HashMap::<_, Vec<_>>::new();
         for entry in found {
             let channels = entry.channels.as_ref().required().inspect_err(|&gap| gaps.push(gap));

@@ -130,7 +130,7 @@ impl Reader<'_> {
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
         let channels = parts.contains(Parts::CHANNELS).then(|| self.channels());
-        let waits = parts.contains(Parts::WAITS).then(|| self.waits(stat.as_ref()));
+        let waits = parts.contains(Parts::WAITS).then(|| self.waits());
         let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);
         ReadResult {
             parts,
@@ -240,13 +240,13 @@ impl Reader<'_> {
     }
 
     /// Another user's `wchan` is blank, like that of a thread that runs.
-    fn waits(&self, stat: Option<&Stat>) -> Waits {
-        let ReadRequest { pid, is_bodiless, .. } = self.request;
-        let ids = match stat {
-            _ if is_bodiless || pid == std::process::id() => return Waits::default(),
-            Some(stat) if stat.threads == 1 => vec![pid],
-            _ => self.proc.threads(pid).unwrap_or_default(),
-        };
+    fn waits(&self) -> Waits {
+        let ReadRequest { pid, is_bodiless, tasks, .. } = self.request;
+        if is_bodiless || pid == std::process::id() {
+            return Waits::default();
+        }
+        let ids =
+            if tasks.are_several { self.proc.threads(pid).unwrap_or_default() } else { vec![pid] };
         let reasons = Vec::from_iter(
             ids.into_iter().filter_map(|tid| Waiter { proc: self.proc, pid, tid }.reason()),
         );

@@ -18,7 +18,8 @@ const MAX_EXPLAINED: usize = 8;
 
 pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
-    let waits = scene.reading.gauge_list(|it| it.lock_waits()).required()?;
+    let waits =
+        scene.reading.gauge_list(|it| it.lock_waits(scene.possible_waiters())).required()?;
     Ok(on_locks(scene, &waits)
         .into_iter()
         .chain(in_postgresql(scene))

@@ -9,7 +9,8 @@ use std::time::Duration;
 use crate::analysis::history::{History, OomCounts};
 use crate::analysis::{Thresholds, rank};
 use crate::machine::{
-    Confinement, CpuUse, Detail, Gap, KernelEvent, LimitScope, Limits, Observed, Process, State,
+    Confinement, CpuUse, Detail, Gap, KernelEvent, LimitScope, Limits, Observed, Process, Scope,
+    Socket, SocketQuery, State,
 };
 use crate::reading::Reading;
 use crate::{Pid, lineage, lock};
@@ -32,6 +33,8 @@ pub(crate) struct Scene<'a, 'm> {
     own_pid: Pid,
     processes: Result<Vec<Process>, Gap>,
     limits: OnceCell<Result<Limits, Gap>>,
+    sockets: OnceCell<Result<Vec<Socket>, Gap>>,
+    with_holdings: OnceCell<Vec<Pid>>,
     held_up: OnceCell<Vec<Pid>>,
     shortlist: OnceCell<Vec<Process>>,
 }
@@ -51,7 +54,7 @@ impl<'a, 'm> Scene<'a, 'm> {
         let own_pid = reading.own_pid();
         let mut locked = lock(history);
         locked.oom_kills.update(counts, now, None);
-        let (watched, (undecided, limits, held_up, shortlist)) =
+        let (watched, (undecided, limits, held_up, shortlist, with_holdings, sockets)) =
             (locked.watched(now), Default::default());
         Self {
             reading,
@@ -65,6 +68,8 @@ impl<'a, 'm> Scene<'a, 'm> {
             limits,
             held_up,
             shortlist,
+            with_holdings,
+            sockets,
         }
     }
 
@@ -97,9 +102,39 @@ impl<'a, 'm> Scene<'a, 'm> {
         self.idle(process) >= CpuUse::STILL
     }
 
+    /// Until a wait can have lasted, it matters only in a process with files or threads of its own.
+    pub(super) fn possible_waiters(&self) -> Scope<'_> {
+        if self.watched >= CpuUse::STILL { Scope::All } else { Scope::Only(self.with_holdings()) }
+    }
+
+    /// Those that may have more than one thread and their three standard streams, in pid order.
+    pub(super) fn with_holdings(&self) -> &[Pid] {
+        self.with_holdings.get_or_init(|| {
+            let has_more = |it: &&Process| {
+                it.descriptors.noted(self.reading).is_none_or(|open| open > 3)
+                    || it.threads.noted(self.reading) > Some(1)
+            };
+            self.suspects().filter(has_more).map(|process| process.pid).collect()
+        })
+    }
+
+    /// A first look for all checks. Listing connections is slow, so it is done only if someone has any.
+    pub(super) fn sockets(&self) -> Result<&[Socket], Gap> {
+        let sockets = self.sockets.get_or_init(|| match self.with_holdings() {
+            [] => self.reading.sockets(SocketQuery::BackedUp),
+            pids => self
+                .reading
+                .gauge_list(|it| it.sockets(SocketQuery::All, Scope::Only(pids)))
+                .required(),
+        });
+        sockets.as_deref().map_err(|gap| *gap)
+    }
+
     /// Those that wait for room to write, or for a named pipe's other end, in pid order.
     pub(super) fn held_up(&self) -> &[Pid] {
-        let read = || self.reading.gauge_list(|it| it.held_up()).noted(self.reading);
+        let read = || {
+            self.reading.gauge_list(|it| it.held_up(self.possible_waiters())).noted(self.reading)
+        };
         self.held_up.get_or_init(|| read().unwrap_or_default())
     }
 
@@ -111,8 +146,7 @@ impl<'a, 'm> Scene<'a, 'm> {
             parents.dedup();
             parents.sort_unstable();
             let has_something = |it: &&Process| {
-                it.descriptors.noted(self.reading) > Some(3)
-                    || it.threads.noted(self.reading) > Some(1)
+                self.with_holdings().binary_search(&it.pid).is_ok()
                     || matches!(it.last_state, State::Stop | State::Tracing)
                     || parents.binary_search(&it.pid).is_ok()
                     || self.held_up().binary_search(&it.pid).is_ok()

@@ -17,11 +17,6 @@ const MANY_CLOSED: usize = 100;
 const USUAL_BACKLOG: u32 = 128;
 
 pub(super) fn close_wait(scene: &Scene) -> Result<Vec<Finding>, Gap> {
-    // Listing connections is slow, and only a process with that many descriptors can have them.
-    let mut counts = scene.processes()?.iter().map(|it| it.descriptors.noted(scene.reading));
-    if !counts.any(|open| open >= Some(MANY_CLOSED as u32)) {
-        return Ok(Vec::new());
-    }
     let is_closed =
         |socket: &Socket| socket.state == SocketState::CloseWait && socket.main_holder().is_some();
     let (sockets, lasting) = lasting(scene, SocketQuery::ClosedByPeer, MANY_CLOSED, is_closed)?;
@@ -122,7 +117,7 @@ fn lasting(
     let inodes = |sockets: &[Socket]| {
         HashSet::from_iter(sockets.iter().filter(|it| test(it)).map(|it| it.inode))
     };
-    let before: HashSet<u64> = inodes(&scene.reading.sockets(query)?);
+    let before: HashSet<u64> = inodes(scene.sockets()?);
     if before.len() < least {
         return Ok(Default::default());
     }

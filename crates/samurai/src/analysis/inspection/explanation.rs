@@ -3,7 +3,7 @@
 use super::holdings::{Endpoint, Holdings};
 use super::lock_chain::LockChain;
 use super::party::Party;
-use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, Wait, WaitReason};
+use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, Scope, Wait, WaitReason};
 use crate::reading::Reading;
 use crate::units::{counted, listing};
 use crate::{Pid, Text};
@@ -78,8 +78,11 @@ impl Inquiry<'_, '_> {
     }
 
     fn file_lock(&self) -> Explanation {
-        let waits =
-            self.reading.gauge_list(|it| it.lock_waits()).noted(self.reading).unwrap_or_default();
+        let waits = self
+            .reading
+            .gauge_list(|it| it.lock_waits(Scope::All))
+            .noted(self.reading)
+            .unwrap_or_default();
         let holders =
             waits.iter().find(|wait| wait.waiter == self.pid).map(|wait| wait.holders.clone());
         match holders {

@@ -8,7 +8,7 @@ use crate::Pid;
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::Party;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{CpuUse, Socket, SocketState};
+use crate::machine::{CpuUse, Observed, Socket, SocketState};
 use crate::units::{counted, duration, size};
 
 /// Each takes one of its server's slots, of which there may be only a few dozen.
@@ -31,11 +31,7 @@ enum Silence {
 }
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    // Listing sockets is slow, and a process with only its standard streams has none.
-    if !scene.suspects().any(|process| process.descriptors.noted(scene.reading) > Some(3)) {
-        return Vec::new();
-    }
-    let sockets = scene.reading.all_sockets().noted(scene.reading).map_or(&[][..], |all| all);
+    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
     let mut signs = silent(sockets, scene);
     signs.extend(sockets.iter().filter_map(dropping).chain(unreachable(scene)));
     signs
@@ -53,7 +49,8 @@ fn dropping(socket: &Socket) -> Option<Sign> {
 }
 
 fn unreachable(scene: &Scene) -> impl Iterator<Item = Sign> {
-    let listeners = scene.reading.gauge_list(|it| it.unreachable_listeners()).noted(scene.reading);
+    let read = || scene.reading.gauge_list(|it| it.unreachable_listeners()).noted(scene.reading);
+    let listeners = (!scene.with_holdings().is_empty()).then(read).flatten();
     listeners.into_iter().flatten().map(|(pid, path)| {
         let what = format!(
             "listens on {}, but that file was deleted or replaced, so nobody can connect",
