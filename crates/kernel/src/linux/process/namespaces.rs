@@ -1,6 +1,7 @@
 //! Which processes see the same mounts, or the same network.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
@@ -48,8 +49,17 @@ pub(super) fn mount_namespace(proc: &Proc, task_id: Pid) -> Result<NamespaceId, 
 }
 
 /// Each namespace has its own copy of the files under `net`. Unlike `ns/net`, anyone may look.
+/// That link costs half as much though, and nearly always shows the server's own namespace.
 pub(super) fn network_namespace(proc: &Proc, task_id: Pid) -> Result<NamespaceId, Errno> {
-    Ok(rustix::fs::statat(proc, format!("{task_id}/net/dev"), AtFlags::empty())?.st_ino)
+    static OWN: OnceLock<Option<(Vec<u8>, NamespaceId)>> = OnceLock::new();
+    let link = |task_id: Pid| proc.link(format!("{task_id}/ns/net")).ok();
+    let id = |task_id: Pid| {
+        Ok(rustix::fs::statat(proc, format!("{task_id}/net/dev"), AtFlags::empty())?.st_ino)
+    };
+    match OWN.get_or_init(|| link(std::process::id()).zip(id(std::process::id()).ok())) {
+        Some((own_link, own_id)) if link(task_id).as_ref() == Some(own_link) => Ok(*own_id),
+        _ => id(task_id),
+    }
 }
 
 /// The first member of each namespace other than the server's. Adds the members' gaps to `gaps`.
