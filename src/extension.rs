@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Write};
 use xtop_extension_api::{Extension, ExtensionContext, ExtensionError, ExtensionManifest};
 
 use crate::session::{Session, Settings, Uninitialized};
+use crate::tools::AnswerSize;
 use crate::transport::{self, Server};
 
 const SERVER_ID: &str = "mcp";
@@ -32,6 +33,20 @@ impl McpExtension {
     #[must_use]
     pub fn read_only(mut self) -> Self {
         self.settings.toolset.read_only = true;
+        self
+    }
+
+    /// Neither lists nor runs the tools of these actions, which the host cannot answer.
+    #[must_use]
+    pub fn without(mut self, actions: &'static [&'static str]) -> Self {
+        self.settings.toolset.unsupported = actions;
+        self
+    }
+
+    /// Passes answers on whole. Their size is limited for a model's sake, so this is for others.
+    #[must_use]
+    pub fn with_whole_answers(mut self) -> Self {
+        self.settings.answer_size = AnswerSize::Whole;
         self
     }
 

@@ -9,12 +9,13 @@ use crate::protocol::jsonrpc::Outcome;
 use crate::protocol::negotiation::Agreement;
 use crate::protocol::notifications::{Progress, ProgressToken};
 use crate::protocol::revision::Revision;
-use crate::tools::{Checked, Output};
+use crate::tools::{AnswerSize, Checked, Output};
 
 /// Making one takes an [`Agreement`], which only `Ready` holds.
 pub(super) struct Call {
     revision: &'static Revision,
     checked: Checked,
+    answer_size: AnswerSize,
     progress_token: Option<ProgressToken>,
 }
 
@@ -31,9 +32,10 @@ impl Call {
     pub(super) fn new(
         agreement: &Agreement,
         checked: Checked,
+        answer_size: AnswerSize,
         progress_token: Option<ProgressToken>,
     ) -> Self {
-        Self { revision: agreement.revision(), checked, progress_token }
+        Self { revision: agreement.revision(), checked, answer_size, progress_token }
     }
 
     /// Asks the host for one tick and one action.
@@ -42,7 +44,7 @@ impl Call {
         ctx.tick();
         let answer = ctx.execute_plugin(PLUGIN_ID, action, params);
         let output = match &answer {
-            Ok(text) => Output::from_plugin(text, notes.clone()),
+            Ok(text) => Output::from_plugin(text, notes.clone(), self.answer_size),
             Err(ExtensionError::Recoverable(reason) | ExtensionError::Unknown(reason)) => {
                 Output::failure(reason)
             }

@@ -18,7 +18,7 @@ pub use uninitialized::Uninitialized;
 
 use crate::protocol::negotiation::{Agreement, RequestMeta};
 use crate::protocol::params::Params;
-use crate::tools::Toolset;
+use crate::tools::{AnswerSize, Toolset};
 use job::Decision;
 use method::{Method, already_initialized, check_listen, handle_ping, not_found, not_initialized};
 
@@ -33,6 +33,7 @@ pub struct Session<State> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) toolset: Toolset,
+    pub(crate) answer_size: AnswerSize,
     pub(crate) survives_malformed_lines: bool,
 }
 

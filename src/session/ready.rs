@@ -51,11 +51,14 @@ impl Session<Ready> {
                     "params.arguments must be an object of at most {MAX_MEMBERS} members"
                 ))
             })?;
-        let toolset = self.settings.toolset;
+        let Settings { toolset, answer_size, .. } = self.settings;
         let tool = toolset.find(&name).map_err(|reason| Code::InvalidParams.because(reason))?;
 
         match tool.check(arguments, toolset.extended) {
-            Ok(checked) => Ok(Call::new(&self.state.agreement, checked, ProgressToken::of(params))),
+            Ok(checked) => {
+                let token = ProgressToken::of(params);
+                Ok(Call::new(&self.state.agreement, checked, answer_size, token))
+            }
             Err(reason) if self.revision().argument_errors_in_result => {
                 Err(NoCall(results::tool_output(self.revision(), &Output::failure(&reason))))
             }

@@ -12,7 +12,7 @@ mod xtop_syntax;
 
 pub(crate) use call::Checked;
 pub(crate) use listing::Listing;
-pub(crate) use output::Output;
+pub(crate) use output::{AnswerSize, Output};
 pub use output::{MAX_LIST_BYTES, MAX_OUTPUT_BYTES};
 use table::XTOP_TOOLS;
 pub use tool::tool_name;
@@ -42,6 +42,8 @@ pub(crate) struct Toolset {
     pub(crate) read_only: bool,
     /// Whether the host has this project's samurai.
     pub(crate) extended: bool,
+    /// The actions that the host cannot answer.
+    pub(crate) unsupported: &'static [&'static str],
 }
 
 impl Toolset {
@@ -51,7 +53,8 @@ impl Toolset {
             true => &extended::TOOLS,
             _ => XTOP_TOOLS,
         };
-        all.iter().filter(move |tool| !self.read_only || tool.effect == Effect::Reads)
+        let supported = all.iter().filter(move |tool| !self.unsupported.contains(&tool.action));
+        supported.filter(move |tool| !self.read_only || tool.effect == Effect::Reads)
     }
 
     pub(crate) fn find(self, name: &str) -> Result<&'static Tool, String> {

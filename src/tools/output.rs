@@ -22,6 +22,14 @@ const NOTE_MARKER: &str = "\nnote: ";
 const SHORTFALL_MARKER: &str = "\nfailed: ";
 const MAX_NOTES: usize = 30;
 
+/// Whether the two limits on an answer's size apply.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum AnswerSize {
+    #[default]
+    Limited,
+    Whole,
+}
+
 pub(crate) struct Output<'a> {
     body: Body<'a>,
     shortfall: Option<String>,
@@ -59,7 +67,7 @@ impl<'a> Output<'a> {
         Self { body: Body::Failure(reason), shortfall: None, notes }
     }
 
-    pub(crate) fn from_plugin(answer: &'a str, mut notes: Vec<String>) -> Self {
+    pub(crate) fn from_plugin(answer: &'a str, mut notes: Vec<String>, size: AnswerSize) -> Self {
         let text = without_notes(answer, &mut notes);
         let (text, shortfall) = match text.contains('\n').then(|| text.split_once(SHORTFALL_MARKER))
         {
@@ -68,15 +76,18 @@ impl<'a> Output<'a> {
         };
         let body = match serde_json::from_str::<&RawValue>(text) {
             Ok(value) if !json::nests_deeper(text, MAX_NESTING) => {
-                Body::Json(on_one_line(without_excess_rows(value, &mut notes)))
+                Body::Json(on_one_line(match size {
+                    AnswerSize::Limited => without_excess_rows(value, &mut notes),
+                    AnswerSize::Whole => Cow::Borrowed(value),
+                }))
             }
             _ => Body::Prose(text),
         };
         let output = Self { body, shortfall, notes };
-        match output.text().len() {
-            ..=MAX_OUTPUT_BYTES => output,
-            size => Self::failure(&format!(
-                "the answer has {size} bytes, over the limit of {MAX_OUTPUT_BYTES}"
+        match (size, output.text().len()) {
+            (AnswerSize::Whole, _) | (_, ..=MAX_OUTPUT_BYTES) => output,
+            (AnswerSize::Limited, bytes) => Self::failure(&format!(
+                "the answer has {bytes} bytes, over the limit of {MAX_OUTPUT_BYTES}"
             )),
         }
     }

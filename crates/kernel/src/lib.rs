@@ -15,9 +15,10 @@
 mod cross_check;
 mod host;
 #[cfg(target_os = "linux")]
+#[cfg_attr(feature = "portable", allow(dead_code, reason = "only tests use it then"))]
 mod linux;
 mod paths;
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(any(test, feature = "portable", not(target_os = "linux")))]
 mod portable;
 mod probe;
 mod rates;

@@ -32,7 +32,7 @@ fn main() -> ExitCode {
     xtop_headless::use_one_arena();
     let result: Result<(), Box<dyn Error>> = match Arguments::parse().command {
         #[cfg(feature = "mcp-extension")]
-        Command::Extension(command) => command.run(),
+        Command::Extension(command) => command.run(<Arguments as clap::CommandFactory>::command),
         #[cfg(target_os = "linux")]
         Command::Proxy(request) => write!(io::stdout(), "{}", request.report()).map_err(Box::from),
     };

@@ -29,12 +29,14 @@ mod sync;
 pub mod tools;
 mod units;
 
+pub use analysis::Severity;
 pub use error::Error;
 pub use lineage::lineage;
 pub use machine::Machine;
 pub use plugin::{Failure, Samurai};
 pub use redact::{RawText, Text};
 pub use sync::lock;
+pub use units::duration;
 
 /// The id under which a kernel hosts this plugin.
 pub const PLUGIN_ID: &str = "samurai";

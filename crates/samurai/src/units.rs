@@ -42,7 +42,7 @@ pub(crate) fn listing(items: impl IntoIterator<Item = impl ToString>, conjunctio
 }
 
 /// `45s`, `3m 5s` or `3h 12m`: the two largest units.
-pub(crate) fn duration(time: std::time::Duration) -> String {
+pub fn duration(time: std::time::Duration) -> String {
     let whole =
         humantime::format_duration(std::time::Duration::from_secs(time.as_secs())).to_string();
     Vec::from_iter(whole.split(' ').take(2)).join(" ")

@@ -2,27 +2,11 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value, json};
-use xtop_extension_api::ExtensionContext;
+use serde_json::{Value, json};
+use xtop_extension_api::{ExtensionContext, ExtensionHost};
 use xtop_extension_mcp::{Connection, McpExtension};
-use xtop_headless::Kernel;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Tool {
-    pub name: String,
-    pub description: String,
-    pub input_schema: InputSchema,
-}
-
-#[derive(Deserialize)]
-pub struct InputSchema {
-    pub properties: Map<String, Value>,
-    #[serde(default)]
-    pub required: Vec<String>,
-}
 
 pub struct Answer {
     pub json: String,
@@ -31,18 +15,9 @@ pub struct Answer {
     pub shortfall: Option<String>,
 }
 
-pub fn list(extension: &McpExtension, kernel: &mut Kernel) -> Outcome<Vec<Tool>> {
-    #[derive(Deserialize)]
-    struct ToolList {
-        tools: Vec<Tool>,
-    }
-
-    Ok(request::<ToolList>(extension, kernel, "tools/list", ())?.tools)
-}
-
 pub fn call(
     extension: &McpExtension,
-    kernel: &mut Kernel,
+    host: &mut impl ExtensionHost,
     name: &str,
     arguments: &[(String, String)],
 ) -> Outcome<Answer> {
@@ -70,7 +45,7 @@ pub fn call(
         text: String,
     }
 
-    let result: CallResult = request(extension, kernel, "tools/call", Call { name, arguments })?;
+    let result: CallResult = request(extension, host, "tools/call", Call { name, arguments })?;
     let mut texts = result.content.into_iter().map(|content| content.text);
     if result.is_error {
         return Err(Vec::from_iter(texts).join("\n").into());
@@ -87,9 +62,9 @@ fn with_repeats<S: Serializer>(
     serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
-fn request<T: DeserializeOwned>(
+pub fn request<T: DeserializeOwned>(
     extension: &McpExtension,
-    kernel: &mut Kernel,
+    host: &mut impl ExtensionHost,
     method: &str,
     params: impl Serialize,
 ) -> Outcome<T> {
@@ -117,7 +92,7 @@ fn request<T: DeserializeOwned>(
     let params = serde_json::to_string(&Params { params, _meta })?;
     let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#);
     let connection = Connection::Uninitialized(extension.session());
-    let (_, reply) = connection.handle_line(line.as_bytes(), &mut ExtensionContext::new(kernel));
+    let (_, reply) = connection.handle_line(line.as_bytes(), &mut ExtensionContext::new(host));
     let reply: Reply<T> = serde_json::from_str(&reply.unwrap_or_default())?;
     reply.result.ok_or_else(|| reply.error.message.into())
 }

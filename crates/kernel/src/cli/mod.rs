@@ -1,16 +1,24 @@
 //! The commands that go through the MCP extension.
 
+mod call;
+mod catalog;
 mod client;
+mod completions;
+mod progress;
 mod render;
 mod serve;
 
 use std::io::{self, Write};
 
-use clap::Subcommand;
+use clap::{ArgAction, Subcommand};
+use clap_complete::Shell;
 use xtop_extension_mcp::McpExtension;
 use xtop_headless::Kernel;
 
-use client::{Answer, Outcome};
+use call::Call;
+use catalog::Catalog;
+use client::Outcome;
+use render::Page;
 use serve::serve;
 
 #[derive(Subcommand)]
@@ -18,32 +26,39 @@ pub enum Command {
     /// Serve MCP on standard input and output
     Mcp {
         /// Neither list nor run process_kill, threshold_set and config_set
-        #[arg(long)]
+        // It takes a value too, because that is how a bundle's switch arrives.
+        #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+        #[arg(default_value = "false", default_missing_value = "true", hide_default_value = true)]
+        #[arg(value_name = "true|false", hide_possible_values = true, ignore_case = true)]
         read_only: bool,
         /// As root, let process_kill end other users' processes too
         #[arg(long, conflicts_with = "read_only")]
         kill_any_user: bool,
     },
-    /// Run one tool and print its result
+    /// Run one tool and print its answer
     ///
     /// Each run stands alone: settings and history do not carry over to the next.
-    Call {
-        /// A name from `xtop tools`
-        tool: String,
-        /// The tool's arguments, such as count=5
-        #[arg(value_name = "KEY=VALUE", value_parser = key_and_value)]
-        arguments: Vec<(String, String)>,
-        /// Print JSON, for scripts
+    Call(Call),
+    /// List the tools and their arguments
+    Tools {
+        /// Only this one
+        tool: Option<String>,
+        /// Print JSON, as an MCP client gets it
         #[arg(long)]
         json: bool,
     },
-    /// List the tools and their arguments
-    Tools,
+    /// Print the script that completes xtop's commands, tools and arguments in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 impl Command {
-    pub fn run(self) -> Outcome {
+    /// `grammar` builds the whole command line, which help and completions describe.
+    pub fn run(self, grammar: fn() -> clap::Command) -> Outcome {
         let extension = McpExtension::new().with_extended_tools().keep_serving();
+        let extension = extension.without(Kernel::UNSUPPORTED_ACTIONS);
         let mut kernel = Kernel::new()?;
         match self {
             Self::Mcp { read_only: true, .. } => serve(&extension.read_only(), kernel),
@@ -53,36 +68,25 @@ impl Command {
                 }
                 serve(&extension, kernel)
             }
-            Self::Tools => {
-                Ok(render::tools(io::stdout(), &client::list(&extension, &mut kernel)?)?)
+            Self::Call(call) => call.run(&extension.with_whole_answers(), kernel, grammar),
+            Self::Tools { tool, json } => {
+                list(&Catalog::of(&extension, &mut kernel)?, tool.as_deref(), json)
             }
-            Self::Call { tool, arguments, json } => {
-                let tool = tool.trim().to_lowercase().replace(['-', '.'], "_");
-                print(client::call(&extension, &mut kernel, &tool, &arguments)?, json)
+            Self::Completions { shell } => {
+                let catalog = Catalog::of(&extension, &mut kernel)?;
+                Ok(io::stdout().write_all(&completions::script(shell, grammar(), &catalog))?)
             }
         }
     }
 }
 
-fn print(answer: Answer, as_json: bool) -> Outcome {
-    let printed = match as_json {
-        true => writeln!(io::stdout(), "{}", answer.json),
-        false => render::answer(io::stdout(), &serde_json::from_str(&answer.json)?),
-    };
-    let noted = answer.notes.iter().try_for_each(|notes| writeln!(io::stderr(), "{notes}"));
-    // A closed pipe is a normal end, so it must not hide that the call has failed.
-    match answer.shortfall {
-        Some(reason) => Err(reason.into()),
-        None => Ok(printed.and(noted)?),
+fn list(catalog: &Catalog, name: Option<&str>, as_json: bool) -> Outcome {
+    let mut page = Page::for_stdout();
+    match (name.map(|name| catalog.find(name)).transpose()?, as_json) {
+        (None, false) => render::tools(&mut page, &catalog.tools),
+        (Some(tool), false) => render::usage(&mut page, tool),
+        (None, true) => page.line(serde_json::to_string(&catalog.tools)?),
+        (Some(tool), true) => page.line(serde_json::to_string(tool)?),
     }
-}
-
-fn key_and_value(argument: &str) -> Result<(String, String), &'static str> {
-    let (key, value) =
-        argument.split_once('=').ok_or("write it as KEY=VALUE; `xtop tools` lists the keys")?;
-    // The server would take it as absent, and `expect_name=$UNSET` must not drop that guard.
-    if value.trim().is_empty() {
-        return Err("the value is empty");
-    }
-    Ok((key.into(), value.into()))
+    Ok(page.print()?)
 }

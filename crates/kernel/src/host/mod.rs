@@ -14,11 +14,12 @@ pub use allocator::use_one_arena;
 use sampler::Sampler;
 pub use sampler::SamplerSwitch;
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 use crate::linux::Linux as ThisPlatform;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(feature = "portable", not(target_os = "linux")))]
 use crate::portable::Portable as ThisPlatform;
 use crate::rates::Metered;
+use crate::rates::counters::Platform;
 
 /// The host of extensions.
 pub struct Kernel {
@@ -29,6 +30,9 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The actions that this system cannot answer.
+    pub const UNSUPPORTED_ACTIONS: &[&str] = ThisPlatform::UNSUPPORTED_ACTIONS;
+
     /// Reads nothing yet.
     ///
     /// # Errors

@@ -1,7 +1,10 @@
-//! The reader for macOS and Windows, over `sysinfo`. On Linux, tests check the fast one against it.
+//! The reader for macOS and Windows, over `sysinfo` and `netstat2`.
+//!
+//! On Linux, tests check the fast reader against it, and the feature `portable` selects it.
 
 mod process;
 mod signal;
+mod sockets;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -13,7 +16,7 @@ use xtop_plugin_samurai::machine::{
     Observed, OpenFiles, Partial, ProcessHandle, Refusal, Scope, Sizes, Socket, SocketQuery,
     Source, Writability,
 };
-use xtop_plugin_samurai::{Pid, Text, lock};
+use xtop_plugin_samurai::{Pid, Text, actions, lock};
 
 use self::process::Processes;
 use crate::paths::absolute;
@@ -64,6 +67,7 @@ impl Portable {
 impl Platform for Portable {
     const MIN_WINDOW: Duration =
         MINIMUM_CPU_UPDATE_INTERVAL.saturating_add(Duration::from_millis(10));
+    const UNSUPPORTED_ACTIONS: &[&str] = &[actions::FILE_HOLDERS];
 
     fn uptime(&self) -> Duration {
         self.opened.1 + self.opened.0.elapsed()
@@ -221,8 +225,13 @@ impl Gauges for Portable {
         Ok(Partial { found: filesystems.collect(), gaps: vec![unsupported(Source::Inodes)] })
     }
 
-    fn sockets(&mut self, _: SocketQuery, _: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
-        Err(unsupported(Source::Sockets))
+    fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
+        let read = self.prober.read_one(Subject::Machine("sockets"), sockets::read);
+        let mut sockets = read.flatten().map_err(|cause| Source::Sockets.gap(cause))?;
+        sockets.found.retain(|socket| query.includes(socket));
+        let processes = self.processes(scope, &[])?;
+        sockets.gaps.extend(processes.found.iter().filter_map(|it| sockets::gap_in(&it.process)));
+        Ok(sockets)
     }
 
     fn open_files(&mut self, _: Option<&str>) -> Result<Partial<OpenFiles>, Refusal> {

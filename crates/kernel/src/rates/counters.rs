@@ -12,6 +12,8 @@ use xtop_plugin_samurai::{Pid, Text};
 pub(crate) trait Platform: Send {
     /// The shortest window over which its counters are sure to move.
     const MIN_WINDOW: Duration = super::window::MIN_WINDOW;
+    /// The actions that need a source which it lacks.
+    const UNSUPPORTED_ACTIONS: &[&str] = &[];
 
     /// The time since boot.
     fn uptime(&self) -> Duration;

@@ -13,4 +13,5 @@ mod questions;
 mod readings;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 mod transport;

@@ -14,4 +14,5 @@ pub(crate) mod rank;
 mod severity;
 pub(crate) mod usage;
 
-pub(crate) use severity::{Severity, Thresholds};
+pub use severity::Severity;
+pub(crate) use severity::Thresholds;

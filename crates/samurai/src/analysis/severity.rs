@@ -5,10 +5,14 @@ use serde::{Deserialize, Serialize};
 /// From here a full resource is Critical, whatever the threshold.
 const NEARLY_FULL_PCT: f64 = 98.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) enum Severity {
+/// How bad a finding or an alert is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Severity {
+    /// Worth knowing, and usually harmless.
     Info,
+    /// Trouble, or close to it.
     Warning,
+    /// It needs attention now.
     Critical,
 }
 

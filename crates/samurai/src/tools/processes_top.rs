@@ -22,7 +22,7 @@ pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_TOP, "Top processes")
         Argument::optional(
             "count",
             Kind::Integer { min: 1, max: 1000 },
-            "Rows, as many as fit 16 KB",
+            "Rows (over MCP, as many as fit 16 KB)",
         )
         .or_default("10"),
         Argument::optional("sort", Kind::OneOf(Metric::VARIANTS), "What to rank by")

@@ -1,0 +1,101 @@
+//! A diagnosis as a short report: the verdict, then each finding with its culprit and next step.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use xtop_plugin_samurai::{Pid, Severity, duration};
+
+use super::page::{BOLD, FAINT, HEALTHY, PLAIN, Page, style_of, styled};
+use super::values::{Object, text};
+use super::{shape, table};
+
+#[derive(Deserialize)]
+struct Diagnosis {
+    verdict: String,
+    cpu_pct: Option<f64>,
+    mem_pct: Option<f64>,
+    watched_secs: u64,
+    findings: Vec<Finding>,
+    #[serde(default)]
+    leads: Vec<Lead>,
+    #[serde(default)]
+    not_checked: Vec<String>,
+    busiest: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Finding {
+    severity: Severity,
+    kind: String,
+    #[serde(default)]
+    also: Vec<String>,
+    evidence: String,
+    next: Option<String>,
+    blame: Vec<Object>,
+    blame_group: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Lead {
+    pid: Pid,
+    name: String,
+    what: String,
+}
+
+pub(super) fn report(page: &mut Page, answer: &Value) -> serde_json::Result<()> {
+    let diagnosis = Diagnosis::deserialize(answer)?;
+    diagnosis.write_verdict(page);
+    diagnosis.findings.iter().for_each(|finding| finding.write(page));
+    if !diagnosis.leads.is_empty() {
+        let lead = |Lead { pid, name, what }| [format!("{name} (pid {pid})"), what];
+        page.section("Unusual, but may be meant so", |page| {
+            table::pairs(page, diagnosis.leads.into_iter().map(lead));
+        });
+    }
+    if let Some(busiest) = &diagnosis.busiest {
+        page.section("Busiest", |page| shape::any(page, busiest));
+    }
+    Ok(())
+}
+
+impl Diagnosis {
+    fn write_verdict(&self, page: &mut Page) {
+        let style = match self.findings.iter().map(|finding| finding.severity).max() {
+            Some(worst) if worst > Severity::Info => style_of(worst),
+            _ if self.not_checked.is_empty() => HEALTHY,
+            _ => BOLD,
+        };
+        page.paragraph(style, &self.verdict);
+        let percent = |share: Option<f64>| share.map_or("unknown".into(), |it| format!("{it:.0}%"));
+        let mut facts = format!("CPU {}, memory {}", percent(self.cpu_pct), percent(self.mem_pct));
+        if self.watched_secs > 0 {
+            facts += &format!(", watched for {}", duration(Duration::from_secs(self.watched_secs)));
+        }
+        if !self.not_checked.is_empty() {
+            facts += &format!("; not checked: {}", self.not_checked.join(", "));
+        }
+        page.paragraph(FAINT, &facts);
+    }
+}
+
+impl Finding {
+    fn write(&self, page: &mut Page) {
+        let kinds = Vec::from_iter([&self.kind].into_iter().chain(&self.also).map(|it| &**it));
+        let severity = styled(style_of(self.severity), format_args!("{:?}", self.severity));
+        page.gap();
+        page.paragraph(PLAIN, &format!("{severity}: {}", kinds.join(", ").replace('_', " ")));
+        page.indented(|page| {
+            page.paragraph(PLAIN, &self.evidence);
+            if let Some(group) = &self.blame_group {
+                page.paragraph(PLAIN, &format!("Together: {}", text("", group)));
+            }
+            if !self.blame.is_empty() {
+                table::rows(page, &Vec::from_iter(&self.blame));
+            }
+            if let Some(next) = &self.next {
+                page.paragraph(PLAIN, &format!("{} {next}", styled(BOLD, "Next:")));
+            }
+        });
+    }
+}

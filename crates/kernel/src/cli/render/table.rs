@@ -1,0 +1,120 @@
+//! Tables that fit a terminal. In a pipe, nothing is cut.
+
+use comfy_table::{
+    CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, Width, presets,
+};
+use serde_json::Value;
+
+use super::page::{BOLD, FAINT, Page, styled};
+use super::values::{Object, label, text};
+
+/// Left out to keep tables narrow. `--json` and `process_info` have them.
+const DETAILS: [&str; 6] = ["exe", "cwd", "uid", "depth", "inodes_total", "inodes_used"];
+/// Left out where a terminal has no room for them, in this order.
+const EXPENDABLE: &[&str] = &[
+    "threads",
+    "ppid",
+    "other_pids",
+    "processes",
+    "used_bytes",
+    "device",
+    "entries",
+    "rule",
+    "run_time",
+    "type",
+    "busy_pct",
+    "short_lived_children_cpu",
+    "user",
+    "side",
+    "peer_pid",
+    "total_bytes",
+    "read_only",
+    "managed_by",
+    "remote",
+    COMMAND,
+    "protocol",
+    "state",
+];
+/// It comes last, and is cut to one line. Other long text is wrapped.
+const COMMAND: &str = "cmd";
+/// Text is not squeezed into fewer columns than this while a whole column could go.
+const TEXT_WIDTH: u16 = 22;
+const GUTTER: u16 = 2;
+
+pub(super) fn rows(page: &mut Page, rows: &[&Object]) {
+    let mut keys = Vec::new();
+    for key in rows.iter().flat_map(|row| row.keys()).map(String::as_str) {
+        if !keys.contains(&key) && !DETAILS.contains(&key) {
+            keys.push(key);
+        }
+    }
+    keys.sort_by_key(|&key| key == COMMAND);
+    let mut table = table_of(rows, &keys);
+    let mut left_out = Vec::new();
+    for &expendable in EXPENDABLE {
+        if keys.contains(&expendable) && page.room().is_some_and(|it| least_width(&table) > it) {
+            keys.retain(|&key| key != expendable);
+            left_out.push(label(expendable));
+            table = table_of(rows, &keys);
+        }
+    }
+    print(page, table);
+    if !left_out.is_empty() {
+        page.paragraph(FAINT, &format!("No room for {}.", left_out.join(", ")));
+    }
+}
+
+/// Keys and their values, one to a line.
+pub(super) fn pairs(page: &mut Page, pairs: impl IntoIterator<Item = [String; 2]>) {
+    let mut table = Table::new();
+    table.add_rows(pairs).set_constraints([ColumnConstraint::ContentWidth]);
+    if !table.is_empty() {
+        print(page, table);
+    }
+}
+
+fn table_of(rows: &[&Object], keys: &[&str]) -> Table {
+    let mut table = Table::new();
+    table.set_header(keys.iter().map(|key| styled(BOLD, label(key).to_uppercase())));
+    for object in rows {
+        let mut row = Row::from(keys.iter().map(|key| cell(object, key)));
+        if keys.contains(&COMMAND) {
+            row.max_height(1);
+        }
+        table.add_row(row);
+    }
+    let widths = table.column_max_content_widths();
+    for ((column, key), width) in table.column_iter_mut().zip(keys).zip(widths) {
+        if rows.iter().any(|row| row.get(*key).is_some_and(Value::is_number)) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+        if keys.contains(&COMMAND) {
+            // No text has this, so a line is filled to its end and not only to its last space.
+            column.set_delimiter('\0');
+        }
+        if width <= TEXT_WIDTH {
+            column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(width + GUTTER)));
+        }
+    }
+    table
+}
+
+fn cell(row: &Object, key: &str) -> String {
+    let depth = row.get("depth").and_then(Value::as_u64).filter(|_| key == "name");
+    "  ".repeat(depth.unwrap_or(0) as usize) + &text(key, row.get(key).unwrap_or(&Value::Null))
+}
+
+fn least_width(table: &Table) -> u16 {
+    table.column_max_content_widths().iter().map(|&width| width.min(TEXT_WIDTH) + GUTTER).sum()
+}
+
+fn print(page: &mut Page, mut table: Table) {
+    table.load_style(presets::NOTHING).set_truncation_indicator("…");
+    for column in table.column_iter_mut() {
+        column.set_padding((0, GUTTER));
+    }
+    if let Some(room) = page.room() {
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(room + GUTTER);
+    }
+    table.lines().for_each(|line| page.line(line.trim_end()));
+}

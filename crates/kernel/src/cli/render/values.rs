@@ -1,0 +1,41 @@
+//! One value in words. Its key tells its unit.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use xtop_plugin_samurai::{Severity, duration};
+
+use super::page::{style_of, styled};
+
+pub(super) type Object = Map<String, Value>;
+
+/// Sizes and durations show their own unit.
+pub(super) fn label(key: &str) -> String {
+    key.replace("_bytes", "").replace("_per_sec", "/s").replace("_secs", "").replace("secs_", "")
+}
+
+pub(super) fn text(key: &str, value: &Value) -> String {
+    match (value, value.as_u64()) {
+        (Value::Null, _) => "-".into(),
+        (Value::String(word), _) => match Severity::deserialize(value) {
+            Ok(severity) if key == "severity" => styled(style_of(severity), word),
+            _ => word.clone(),
+        },
+        (Value::Array(items), _) if items.is_empty() => "none".into(),
+        (Value::Array(items), _) => {
+            Vec::from_iter(items.iter().map(|item| text(key, item))).join(", ")
+        }
+        (Value::Object(members), _) => {
+            let member =
+                |(key, value): (&String, _)| format!("{} {}", label(key), text(key, value));
+            Vec::from_iter(members.iter().map(member)).join(", ")
+        }
+        (_, Some(bytes)) if key.contains("_bytes") => ByteSize(bytes).to_string(),
+        (_, Some(secs)) if key.contains("secs") || key == "run_time" => {
+            duration(Duration::from_secs(secs))
+        }
+        _ => value.to_string(),
+    }
+}
