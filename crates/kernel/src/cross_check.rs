@@ -1,6 +1,8 @@
-//! The incremental reader against a fresh one, and against `sysinfo`.
+//! The incremental reader against a fresh one, and against the portable one.
 
+use std::collections::BTreeSet;
 use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -8,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use xtop_plugin_samurai::Machine;
 use xtop_plugin_samurai::machine::{
-    Budget, Cause, Detail, Process, Scope, Signal, SocketOwner, SocketQuery, Unattended, Window,
+    Budget, Detail, Process, Scope, Signal, Socket, SocketOwner, SocketQuery, Unattended, Window,
 };
 
 use crate::linux::Linux;
@@ -153,16 +155,32 @@ fn sysinfo_gives_the_rate_of_now_on_a_first_call_and_none_once_a_process_sleeps(
 }
 
 #[test]
-fn sysinfo_kills_and_says_what_it_cannot_do() {
-    let (child, mut portable) = (changeling(), portable());
-    let mut handle = portable.gauges().hold(child.id()).unwrap();
+fn sysinfo_kills() {
+    let child = changeling();
+    let mut handle = portable().gauges().hold(child.id()).unwrap();
     assert_eq!(handle.signal(Signal::Terminate), Ok(()));
     assert_eq!(handle.has_exited_within(Duration::from_secs(60)), Ok(true));
-    assert_eq!(
-        portable.gauges().sockets(SocketQuery::Listeners, Scope::All).unwrap_err().cause,
-        Cause::Unsupported
-    );
     end(child);
+}
+
+#[test]
+fn netstat2_finds_the_same_sockets() {
+    fn own_on(port: u16, mut machine: impl Machine) -> BTreeSet<String> {
+        begin(&mut machine);
+        let all = machine.gauges().sockets(SocketQuery::Port(port), Scope::All).unwrap().found;
+        let is_own = |it: &Socket| {
+            matches!(&it.owner, SocketOwner::Processes(pids) if pids.contains(&std::process::id()))
+                && [Some(it.local), it.remote].iter().flatten().any(|end| end.port() == port)
+        };
+        let own = all.into_iter().filter(is_own);
+        own.map(|it| format!("{:?}", (it.protocol, it.local, it.remote, it.state))).collect()
+    }
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let _ends = (TcpStream::connect(address).unwrap(), listener.accept().unwrap());
+    let found = own_on(address.port(), portable());
+    assert_eq!((found.len(), &found), (3, &own_on(address.port(), linux())));
 }
 
 #[test]
@@ -207,9 +225,7 @@ fn remembered_sockets_match_a_fresh_readers_as_they_are_opened_and_closed() {
         begin(machine);
         let sockets =
             machine.gauges().sockets(SocketQuery::Listeners, Scope::All).unwrap().found.into_iter();
-        std::collections::BTreeSet::from_iter(
-            sockets.filter(|it| it.owner == owner).map(|it| it.inode),
-        )
+        BTreeSet::from_iter(sockets.filter(|it| it.owner == owner).map(|it| it.inode))
     };
     for round in 0..30 {
         std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();

@@ -226,6 +226,9 @@ impl Gauges for Portable {
     }
 
     fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap> {
+        if query == SocketQuery::BackedUp {
+            return Err(unsupported(Source::AcceptQueues));
+        }
         let read = self.prober.read_one(Subject::Machine("sockets"), sockets::read);
         let mut sockets = read.flatten().map_err(|cause| Source::Sockets.gap(cause))?;
         sockets.found.retain(|socket| query.includes(socket));

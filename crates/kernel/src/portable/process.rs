@@ -6,9 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind, Users};
+use sysinfo::{
+    ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, ThreadKind, UpdateKind, Users,
+};
 use xtop_plugin_samurai::machine::{
-    Cause, Detail, Gap, Observed, Owner, Partial, Process, Program, Source, State,
+    Cause, Cgroups, Detail, Gap, Observed, Owner, Partial, Process, Program, Source, State,
 };
 use xtop_plugin_samurai::{Pid, RawText, Text};
 
@@ -30,6 +32,7 @@ struct Report<'a> {
     ppid: Option<Pid>,
     session: Option<Pid>,
     state: State,
+    kernel_thread: bool,
     /// In seconds since 1970.
     start_time: u64,
     memory: u64,
@@ -109,6 +112,7 @@ impl<'a> Report<'a> {
                 ProcessStatus::UninterruptibleDiskSleep => State::UninterruptibleDiskSleep,
                 _ => State::Unknown,
             },
+            kernel_thread: process.thread_kind() == Some(ThreadKind::Kernel),
             start_time: process.start_time(),
             memory: process.memory(),
             // Its `cpu_usage` is wrong at first on Windows, and sticks on macOS once a process idles.
@@ -130,25 +134,34 @@ impl<'a> Report<'a> {
         value.ok_or(source.gap(Cause::Hidden).of(self.pid)).into()
     }
 
+    /// A zombie and a kernel thread have no program, so its absence is no gap.
+    fn has_no_program(&self) -> bool {
+        self.kernel_thread || self.state == State::Zombie
+    }
+
+    fn of_program<T>(&self, value: Option<T>, source: Source) -> Observed<Option<T>> {
+        self.or_hidden((value.is_some() || self.has_no_program()).then_some(value), source)
+    }
+
     fn program(&self, may_overrun: bool) -> Program {
         let arguments = if may_overrun { without_environment(self.cmd) } else { self.cmd };
         let cut_mark = (arguments.len() < self.cmd.len()).then_some("…[cut]".as_bytes());
         let words = arguments.iter().map(|word| word.as_encoded_bytes()).chain(cut_mark);
-        let cmd = (!self.cmd.is_empty()).then(|| Some(RawText::command(words)));
-        let exe = self.exe.map(|exe| Some(RawText::new(exe.as_os_str().as_encoded_bytes())));
+        let cmd = (!self.cmd.is_empty()).then(|| RawText::command(words));
+        let exe = self.exe.map(|exe| RawText::new(exe.as_os_str().as_encoded_bytes()));
         Program {
             name: RawText::new(self.name),
-            cmd: self.or_hidden(cmd, Source::CommandLine),
-            exe: self.or_hidden(exe, Source::Executable),
+            cmd: self.of_program(cmd, Source::CommandLine),
+            exe: self.of_program(exe, Source::Executable),
             owner: self.or_hidden(self.owner.clone(), Source::User),
         }
     }
 
     fn counted(&self, program: Arc<Program>, boot_time: u64, at: Duration) -> Counted {
         let path =
-            |path: Option<&Path>| path.map(|it| Some(Text::new(it.as_os_str().as_encoded_bytes())));
+            |path: Option<&Path>| path.map(|it| Text::new(it.as_os_str().as_encoded_bytes()));
         let is_zombie = self.state == State::Zombie;
-        let is_readable = self.memory > 0 || is_zombie;
+        let is_readable = self.memory > 0 || self.has_no_program();
         let mut process = Process::new(self.pid, program.name.masked().clone());
         Detail::ALL.iter().for_each(|&detail| process.withhold(detail, Cause::Unsupported));
         process.started = (self.start_time > 0)
@@ -157,8 +170,12 @@ impl<'a> Report<'a> {
         (process.state, process.last_state) = (Observed::known(self.state), self.state);
         process.memory = self.or_hidden(is_readable.then_some(self.memory), Source::Memory);
         (process.memory_when_last_run, process.memory_bound) = (process.memory, process.memory);
-        process.exe = self.or_hidden(path(self.exe), Source::Executable);
-        process.cwd = self.or_hidden(path(self.cwd), Source::WorkingDirectory);
+        process.exe = self.of_program(path(self.exe), Source::Executable);
+        process.cwd = self.of_program(path(self.cwd), Source::WorkingDirectory);
+        process.kernel_thread = self.kernel_thread;
+        // Without control groups, the whole machine is one.
+        process.cgroups =
+            Observed::known(Cgroups { path: Text::new("/"), ..Default::default() }.into());
         process.program = Observed::known(program);
         let counters = ProcessCounters {
             at,

@@ -19,7 +19,7 @@ pub(super) fn read() -> Result<Partial<Vec<Socket>>, Cause> {
 /// macOS finds sockets through their processes, and passes over other users' without a word. It
 /// hides their working directories by the same rule. Windows lists every socket.
 pub(super) fn gap_in(process: &Process) -> Option<Gap> {
-    let is_hidden = !cfg!(windows) && !process.is_zombie && process.cwd.clone().required().is_err();
+    let is_hidden = !cfg!(windows) && process.cwd.clone().required().is_err();
     is_hidden.then(|| Source::Sockets.gap(Cause::Hidden).of(process.pid))
 }
 

@@ -150,7 +150,7 @@ fn read_only_takes_the_value_of_a_bundles_switch() {
 }
 
 #[test]
-#[cfg(not(feature = "portable"))]
+#[cfg_attr(feature = "portable", ignore = "needs every tool")]
 fn the_tool_reference_is_what_xtop_tools_prints() {
     let page = std::fs::read_to_string("../../docs/tools.md").unwrap();
     let (_, listing, _) = xtop("tools");

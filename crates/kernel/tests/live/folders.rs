@@ -33,6 +33,7 @@ fn the_total_is_that_of_du_and_the_parts_lie_at_any_depth() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs open files")]
 fn a_file_that_is_being_written_names_its_writer_and_not_its_reader() {
     let folder = folder();
     let log = folder.path().join("log").display().to_string();

@@ -37,6 +37,7 @@ fn a_child_that_ignores_sigterm_lives_until_force_is_asked_for() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs threads")]
 fn a_thread_a_wrong_name_and_the_server_itself_are_refused() {
     let (mut server, mut child) = (Server::start(), Child::actor(&["threads:2"]));
     let threads = std::fs::read_dir(format!("/proc/{}/task", child.pid())).unwrap();

@@ -5,10 +5,13 @@
 mod cancellation;
 mod command_line;
 mod folders;
+#[cfg(not(feature = "portable"))]
 mod inspection;
 mod isolated;
 mod kill;
 mod official_client;
+#[cfg(feature = "portable")]
+mod portable;
 mod questions;
 mod readings;
 #[path = "../support/mod.rs"]

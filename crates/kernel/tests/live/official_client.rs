@@ -5,6 +5,7 @@ use rmcp::transport::TokioChildProcess;
 use rmcp::{ClientLifecycleMode, ClientServiceExt};
 use serde_json::json;
 
+use crate::support::server::supported_tools;
 use crate::support::stage::{Child, XTOP};
 
 #[tokio::test]
@@ -24,7 +25,7 @@ async fn rmcp_lists_and_calls_with_and_without_a_handshake() {
 
         let child = Child::actor(&[]);
         let tools = client.list_all_tools().await.unwrap();
-        assert_eq!(tools.len(), xtop_plugin_samurai::tools::specs().count());
+        assert_eq!(tools.len(), supported_tools().count());
         for tool in tools {
             let arguments = match &*tool.name {
                 "processes_search" => json!({"pattern": "actor"}),

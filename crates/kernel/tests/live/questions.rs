@@ -21,6 +21,7 @@ fn why_is_it_slow() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs shares of memory")]
 fn what_is_eating_memory_even_when_it_is_forty_small_workers() {
     let (mut server, folder) = (Server::start(), folder());
     let big = Child::named(&folder, "eater-big", &["mebibytes:60"]);
@@ -54,6 +55,7 @@ fn what_is_writing_to_disk() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs cancelled writes")]
 fn a_file_that_is_deleted_before_it_reaches_the_disk_is_no_traffic() {
     let (_turn, folder) = (alone(), folder());
     let script = format!(
@@ -97,6 +99,7 @@ fn what_holds_this_port() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs open files")]
 fn who_has_this_file_open() {
     let (mut server, folder) = (Server::start(), folder());
     let (file, link) = (folder.path().join("data"), folder.path().join("link"));

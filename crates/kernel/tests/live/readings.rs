@@ -27,12 +27,13 @@ fn a_busy_loop_has_its_true_rate_on_the_first_call_and_near_zero_once_it_sleeps(
 
     busy.signal("USR1");
     busy.wait_for_state('S');
-    // A window is at most two intervals long.
-    std::thread::sleep(Duration::from_millis(300));
+    // A window is at most two intervals long, or two of the portable reader's shortest.
+    std::thread::sleep(Duration::from_millis(600));
     assert_eq!(server.info(busy.pid())["cpu"], 0.0);
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs threads")]
 fn a_process_with_one_spinning_thread_is_running() {
     let (_turn, child) = (alone(), Child::actor(&["spinner:1"]));
     child.wait_for_state('S');
@@ -42,6 +43,7 @@ fn a_process_with_one_spinning_thread_is_running() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs children's times")]
 fn a_loop_of_short_lived_children_ranks_by_all_that_it_uses() {
     let _turn = alone();
     let forker = Child::shell("while :; do /bin/true; done # forker");
@@ -51,6 +53,7 @@ fn a_loop_of_short_lived_children_ranks_by_all_that_it_uses() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs threads")]
 fn threads_are_not_processes() {
     let (mut server, child) = (Server::start(), Child::actor(&["threads:20", "twenty-strands"]));
     assert_eq!(server.search("twenty-strands", "cmd"), [child.pid()]);
@@ -81,6 +84,7 @@ fn a_start_an_exec_and_an_exit_show_in_the_very_next_call() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs threads")]
 fn odd_and_long_names_are_whole_and_visible() {
     let (mut server, folder) = (Server::start(), folder());
     for (name, shown) in [
@@ -149,6 +153,7 @@ fn a_name_cut_from_a_title_keeps_no_part_of_a_secret() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs open files")]
 fn what_changes_while_a_process_sleeps_is_seen() {
     let (mut server, folder) = (Server::start(), folder());
     let child = Child::named(&folder, "upgraded", &[]);
@@ -167,6 +172,7 @@ fn what_changes_while_a_process_sleeps_is_seen() {
 }
 
 #[test]
+#[cfg_attr(feature = "portable", ignore = "needs threads")]
 fn many_threads_and_descriptors_are_counted() {
     let (mut server, folder) = (Server::start(), folder());
     let child = Child::named(&folder, "hoarder", &["threads:500", "descriptors:1000"]);

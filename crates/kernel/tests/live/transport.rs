@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
-use xtop_plugin_samurai::tools::{Effect, specs};
+use xtop_plugin_samurai::tools::Effect;
 
-use crate::support::server::{INITIALIZE, Server};
+use crate::support::server::{INITIALIZE, Server, supported_tools};
 use crate::support::stage::{Child, XTOP};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
@@ -66,7 +66,7 @@ fn read_only_has_no_kill() {
     let mut server = Server::start_as(Command::new(&*XTOP).args(["mcp", "--read-only"]));
     let tools =
         server.ask(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)["result"]["tools"].take();
-    let reading = specs().filter(|spec| spec.effect == Effect::Reads);
+    let reading = supported_tools().filter(|spec| spec.effect == Effect::Reads);
     assert_eq!(tools.as_array().unwrap().len(), reading.count());
     let child = Child::actor(&[]);
     assert!(server.result("process_kill", json!({"pid": child.pid()})).is_null());

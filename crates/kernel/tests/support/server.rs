@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
 use serde_json::{Value, json};
+use xtop_headless::Kernel;
+use xtop_plugin_samurai::tools::{Spec, specs};
 
 use super::stage::{Child, XTOP};
 
@@ -92,6 +94,10 @@ impl Server {
     pub fn finish(mut self) -> ExitStatus {
         self.child.0.wait().unwrap()
     }
+}
+
+pub fn supported_tools() -> impl Iterator<Item = &'static Spec> {
+    specs().filter(|spec| !Kernel::UNSUPPORTED_ACTIONS.contains(&spec.action))
 }
 
 pub fn pids(rows: &Value) -> Vec<u32> {

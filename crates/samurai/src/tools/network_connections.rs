@@ -155,8 +155,10 @@ impl Row {
             .max_by_key(|it| it.traffic.map(|traffic| traffic.tx + traffic.rx))?;
         let Likeness { is_held, protocol, side, port, peer, state, .. } = busiest.likeness;
         let is_counted = |it: &&&Connection| it.socket.protocol == Protocol::Tcp && is_held;
-        if group.iter().filter(is_counted).any(|it| it.traffic.is_none()) {
-            reading.note_gap(Source::SocketTraffic.gap(Cause::Hidden));
+        for uncounted in group.iter().filter(is_counted).filter(|it| it.traffic.is_none()) {
+            // Only another namespace's counters take rights to read.
+            let cause = uncounted.socket.namespace.map_or(Cause::Unsupported, |_| Cause::Hidden);
+            reading.note_gap(Source::SocketTraffic.gap(cause));
         }
         let rate = |way: fn(Traffic) -> u64| {
             group.iter().filter_map(|it| it.traffic.map(way)).reduce(u64::saturating_add)

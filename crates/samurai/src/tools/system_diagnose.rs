@@ -25,6 +25,7 @@ pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose the 
 );
 
 const MAX_FINDINGS: usize = 8;
+const MAX_NAMED_KINDS: usize = 4;
 const CMD_BYTES: usize = 100;
 const TRENDS_NEED: Duration = Duration::from_secs(20);
 
@@ -115,10 +116,13 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
 fn verdict(Findings { found, not_checked }: &Findings) -> String {
     let mut problems = found.iter().filter(|(_, finding)| finding.severity > Severity::Info);
     let Some((_, Finding { headline, blame, .. })) = problems.next() else {
-        return match &not_checked[..] {
-            [] => "nothing wrong".into(),
-            kinds => format!("No problem found, but could not check {}.", listing(kinds, "or")),
-        };
+        if not_checked.is_empty() {
+            return "nothing wrong".into();
+        }
+        let named = not_checked.iter().take(MAX_NAMED_KINDS).map(ToString::to_string);
+        let more = not_checked.len().checked_sub(MAX_NAMED_KINDS).filter(|&more| more > 0);
+        let kinds = listing(named.chain(more.map(|more| format!("{more} more"))), "or");
+        return format!("No problem found, but could not check {kinds}.");
     };
     let culprit = match (&blame.crowd, blame.processes.first()) {
         (Some(crowd), _) => {

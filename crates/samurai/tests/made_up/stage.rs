@@ -160,7 +160,7 @@ pub fn socket(local: u16, remote: Option<u16>, pids: &[Pid]) -> Socket {
         owner: SocketOwner::Processes(pids.into()),
         namespace: None,
         inode: u64::from(local) << 16 | u64::from(remote.unwrap_or(0)),
-        queue: None,
+        queue: remote.is_none().then_some(AcceptQueue { waiting: 0, limit: Some(511) }),
         unread: 0,
         dropped: 0,
         transferred: remote.map(|_| Transferred::default()),

@@ -8,7 +8,7 @@ mod hidden;
 mod incidents;
 mod kills;
 mod leads;
-mod namespaces;
+pub mod namespaces;
 mod ports;
 mod processes;
 mod software;

@@ -51,6 +51,11 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         }
         _ => false,
     };
+    let is_accepting =
+        |it: &&Socket| (it.protocol, it.state) == (Protocol::Tcp, SocketState::Listen);
+    if scene.sockets()?.iter().filter(is_accepting).any(|socket| socket.queue.is_none()) {
+        return Err(Source::AcceptQueues.gap(Cause::Unsupported));
+    }
     let (mut full, lasting) = lasting(scene, SocketQuery::BackedUp, 1, is_full)?;
     full.retain(|socket| lasting.contains(&socket.inode));
     full.sort_by_key(|socket| socket.local.port());
