@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 ROOT = Path(__file__).resolve().parents[2]
 IS_WINDOWS = sys.platform == "win32"
@@ -16,33 +16,15 @@ BINARY = "xtop.exe" if IS_WINDOWS else "xtop"
 COMPLETIONS = {"bash": "xtop.bash", "zsh": "_xtop", "fish": "xtop.fish", "powershell": "_xtop.ps1"}
 
 
-def output(*command):
-    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
-
-
-def dependencies_licences():
-    """The licence texts of the crates that are linked in, which ask to travel with the binary."""
-    tree = output("cargo", "tree", "--locked", "-p", "xtop-headless", "-e", "normal,no-proc-macro", "--prefix", "none")
-    linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
-    crates = json.loads(output("cargo", "metadata", "--locked", "--format-version", "1"))["packages"]
-    for crate in crates:
-        if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
-            yield f"==== {crate['name']} {crate['version']}: {crate['license']} ===="
-            for file in sorted(Path(crate["manifest_path"]).parent.iterdir()):
-                if file.is_file() and file.name.upper().startswith(("LICEN", "COPYING", "NOTICE")):
-                    yield file.read_text(encoding="utf-8")
-
-
 def fill(folder, wheel):
     """What the archive and the bundle have in common."""
     with zipfile.ZipFile(wheel) as contents:
-        (script,) = (name for name in contents.namelist() if name.endswith(f"/scripts/{BINARY}"))
-        (folder / BINARY).write_bytes(contents.read(script))
+        for name in map(PurePosixPath, contents.namelist()):
+            if name.parent.name in ("scripts", "licenses"):
+                (folder / name.name).write_bytes(contents.read(str(name)))
     (folder / BINARY).chmod(0o755)
-    for name in ("README.md", "LICENSE-MIT", "LICENSE-APACHE"):
-        shutil.copy(ROOT / name, folder)
+    shutil.copy(ROOT / "README.md", folder)
     shutil.copytree(ROOT / "docs", folder / "docs")
-    (folder / "LICENSE-THIRD-PARTY").write_text("\n\n".join(dependencies_licences()), encoding="utf-8")
 
 
 def archive(folder, out):
@@ -55,7 +37,7 @@ def archive(folder, out):
 
 
 def bundle(folder, version, out):
-    tools = json.loads(output(folder / BINARY, "tools", "--json"))
+    tools = json.loads(subprocess.check_output([folder / BINARY, "tools", "--json"]))
     launch = {"command": f"${{__dirname}}/{BINARY}", "args": ["mcp", "--read-only=${user_config.read_only}"]}
     manifest = json.loads(Path(__file__).with_name("manifest.json").read_text()) | {
         "version": version,

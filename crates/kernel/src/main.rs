@@ -7,11 +7,12 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 
 /// A headless xtop: shows this machine to an AI assistant over MCP, or to you.
 #[derive(Parser)]
-#[command(name = "xtop", version)]
+#[command(name = "xtop", version, after_help = "To start, try `xtop call system_diagnose`.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -30,7 +31,8 @@ enum Command {
 
 fn main() -> ExitCode {
     xtop_headless::use_one_arena();
-    let result: Result<(), Box<dyn Error>> = match Arguments::parse().command {
+    let arguments = Arguments::try_parse().unwrap_or_else(|mistake| with_tip(mistake).exit());
+    let result: Result<(), Box<dyn Error>> = match arguments.command {
         #[cfg(feature = "mcp-extension")]
         Command::Extension(command) => command.run(<Arguments as clap::CommandFactory>::command),
         #[cfg(target_os = "linux")]
@@ -51,4 +53,20 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// The likeliest mistakes are a tool's name for a command, and `--sort memory` for `sort=memory`.
+fn with_tip(mut mistake: clap::Error) -> clap::Error {
+    let tip = match mistake.kind() {
+        ErrorKind::InvalidSubcommand | ErrorKind::MissingRequiredArgument => {
+            "`xtop call TOOL` runs a tool, and `xtop tools` lists them"
+        }
+        // clap has a tip of its own only where the word could have been a tool's argument.
+        ErrorKind::UnknownArgument if mistake.get(ContextKind::Suggested).is_some() => {
+            "write a tool's arguments as KEY=VALUE, such as sort=memory or force=true"
+        }
+        _ => return mistake,
+    };
+    mistake.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    mistake
 }

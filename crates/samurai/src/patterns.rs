@@ -4,6 +4,9 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+pub(crate) const SHELLS: &str =
+    "sh bash dash zsh ksh ash fish csh tcsh busybox powershell pwsh cmd";
+
 /// A regex that is compiled only once some text might match it, to keep start-up and memory small.
 pub(crate) struct Pattern {
     source: &'static str,

@@ -73,7 +73,8 @@ impl Catalog {
     /// The tools that have `name` in theirs, as `top` is in `processes_top`, or else the nearest.
     fn resembling(&self, name: &str) -> Vec<&str> {
         let names = self.tools.iter().map(|tool| &*tool.name);
-        let containing = Vec::from_iter(names.clone().filter(|it| it.contains(name)));
+        let containing =
+            Vec::from_iter(names.clone().filter(|it| name.len() > 1 && it.contains(name)));
         if !containing.is_empty() {
             return containing;
         }

@@ -1,10 +1,12 @@
 //! A one-request MCP client, so that `xtop call` meets the same checks as an assistant.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xtop_extension_api::{ExtensionContext, ExtensionHost};
 use xtop_extension_mcp::{Connection, McpExtension};
+
+use super::arguments::Arguments;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -19,13 +21,12 @@ pub fn call(
     extension: &McpExtension,
     host: &mut impl ExtensionHost,
     name: &str,
-    arguments: &[(String, String)],
+    arguments: &Arguments,
 ) -> Outcome<Answer> {
     #[derive(Serialize)]
     struct Call<'a> {
         name: &'a str,
-        #[serde(serialize_with = "with_repeats")]
-        arguments: &'a [(String, String)],
+        arguments: &'a Arguments,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -52,14 +53,6 @@ pub fn call(
     }
     let json = texts.next().unwrap_or_default();
     Ok(Answer { json, notes: texts.next(), shortfall: result.meta.shortfall })
-}
-
-/// A map would hide a key that is given twice, which the server must see to refuse.
-fn with_repeats<S: Serializer>(
-    pairs: &[(String, String)],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 pub fn request<T: DeserializeOwned>(

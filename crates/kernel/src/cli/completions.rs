@@ -17,6 +17,9 @@ pub fn script(shell: Shell, grammar: Command, catalog: &Catalog) -> Vec<u8> {
     let mut root = Command::new(&name).disable_help_subcommand(true).subcommands(commands);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut root, name, &mut script);
+    if shell == Shell::Bash {
+        script.extend(include_bytes!("keys.bash"));
+    }
     script
 }
 

@@ -1,5 +1,6 @@
 //! The commands that go through the MCP extension.
 
+mod arguments;
 mod call;
 mod catalog;
 mod client;
@@ -7,6 +8,7 @@ mod completions;
 mod progress;
 mod render;
 mod serve;
+mod watching;
 
 use std::io::{self, Write};
 
@@ -32,7 +34,7 @@ pub enum Command {
         #[arg(value_name = "true|false", hide_possible_values = true, ignore_case = true)]
         read_only: bool,
         /// As root, let process_kill end other users' processes too
-        #[arg(long, conflicts_with = "read_only")]
+        #[arg(long)]
         kill_any_user: bool,
     },
     /// Run one tool and print its answer
@@ -61,6 +63,9 @@ impl Command {
         let extension = extension.without(Kernel::UNSUPPORTED_ACTIONS);
         let mut kernel = Kernel::new()?;
         match self {
+            Self::Mcp { read_only: true, kill_any_user: true } => {
+                Err("--kill-any-user cannot be used with --read-only".into())
+            }
             Self::Mcp { read_only: true, .. } => serve(&extension.read_only(), kernel),
             Self::Mcp { kill_any_user, .. } => {
                 if kill_any_user {

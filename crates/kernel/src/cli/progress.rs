@@ -1,10 +1,11 @@
 //! A line on standard error that says how a slow call is getting on. Only a terminal gets it.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use terminal_size::{Width, terminal_size_of};
 use xtop_plugin_samurai::duration;
 use xtop_plugin_samurai::machine::Caller;
 
@@ -27,8 +28,9 @@ impl StatusLine {
 
     /// Spaces wipe the last text, because not every terminal has the code that erases a line.
     fn show(text: impl Display) {
-        if io::stderr().is_terminal() {
-            let _ = write!(io::stderr(), "{:48}\r", text.to_string());
+        if let Some((Width(columns), _)) = terminal_size_of(io::stderr()) {
+            let width = usize::from(columns.saturating_sub(1));
+            let _ = write!(io::stderr(), "{:width$.width$}\r", text.to_string());
         }
     }
 }

@@ -30,7 +30,8 @@ use crate::walk::Walk;
 pub(crate) struct Portable {
     prober: Prober,
     /// `sysinfo` gives the uptime only in seconds, so it is read once and counted on from there.
-    opened: (Instant, Duration),
+    uptime_at_open: Duration,
+    opened_at: Instant,
     system: System,
     networks: Networks,
     /// The workers read processes through a `System` of their own, which may stay with a stuck one.
@@ -49,10 +50,10 @@ const fn unsupported(source: Source) -> Gap {
 impl Portable {
     pub(crate) fn open() -> Result<Self, String> {
         let failed = |error: sysinfo::Error| format!("cannot read this machine: {error}");
-        let opened = (Instant::now(), Duration::from_secs(System::uptime().map_err(failed)?));
         Ok(Self {
             prober: Prober::default(),
-            opened,
+            uptime_at_open: Duration::from_secs(System::uptime().map_err(failed)?),
+            opened_at: Instant::now(),
             system: System::new().map_err(failed)?,
             networks: Networks::new().map_err(failed)?,
             reader: Arc::new(Mutex::new(Processes::new().map_err(failed)?)),
@@ -70,7 +71,7 @@ impl Platform for Portable {
     const UNSUPPORTED_ACTIONS: &[&str] = &[actions::FILE_HOLDERS];
 
     fn uptime(&self) -> Duration {
-        self.opened.1 + self.opened.0.elapsed()
+        self.uptime_at_open + self.opened_at.elapsed()
     }
 
     fn gauges(&mut self) -> &mut dyn Gauges {
@@ -246,7 +247,7 @@ impl Gauges for Portable {
     }
 
     fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
-        let root = absolute(path.trim())
+        let root = absolute(path)
             .map_err(|error| Refusal::Because(format!("path is not a usable path: {error}")))?;
         Ok(Box::new(Walk::start(root, Default::default())?))
     }

@@ -18,6 +18,8 @@ use crate::rates::counters::{Counted, IoCounters, ProcessCounters, ProcessIo};
 
 pub(super) struct Processes {
     system: System,
+    /// Read once. Windows derives it from the wall clock, whose steps would shift every start.
+    boot_time: u64,
     /// Only Windows needs these here, because its users have no numbers.
     users: Option<Users>,
     /// Each program as last read, so that an unchanged one keeps its `Arc`.
@@ -46,7 +48,8 @@ struct Report<'a> {
 
 impl Processes {
     pub(super) fn new() -> Result<Self, sysinfo::Error> {
-        Ok(Self { system: System::new()?, users: None, programs: HashMap::new() })
+        let (system, boot_time) = (System::new()?, System::boot_time()?);
+        Ok(Self { system, boot_time, users: None, programs: HashMap::new() })
     }
 
     /// All of them, in pid order.
@@ -62,7 +65,6 @@ impl Processes {
         if cfg!(windows) && self.users.is_none() {
             self.users = Users::new_with_refreshed_list().ok();
         }
-        let boot_time = System::boot_time().unwrap_or_default();
         let mut all = Partial::<Vec<_>>::default();
         let mut programs = HashMap::new();
         for process in self.system.processes().values() {
@@ -72,10 +74,13 @@ impl Processes {
             let program =
                 programs.entry(report.pid).or_insert(known.unwrap_or_else(|| program.into()));
             all.gaps.extend(report.gap());
-            all.found.push(report.counted(program.clone(), boot_time, now));
+            all.found.push(report.counted(program.clone(), self.boot_time, now));
         }
         self.programs = programs;
         all.found.sort_by_key(|counted| counted.process.pid);
+        if cfg!(windows) {
+            forget_dead_parents(&mut all.found);
+        }
         all
     }
 }
@@ -103,6 +108,8 @@ impl<'a> Report<'a> {
             // A session whose leader is outside this pid namespace has the number 0.
             session: process.session_id().map(sysinfo::Pid::as_u32).filter(|&leader| leader != 0),
             state: match process.status() {
+                // There, `sysinfo` says this of every process.
+                ProcessStatus::Run if cfg!(windows) => State::Unknown,
                 ProcessStatus::Run => State::Run,
                 ProcessStatus::Sleep => State::Sleep,
                 ProcessStatus::Idle => State::Idle,
@@ -143,8 +150,9 @@ impl<'a> Report<'a> {
         self.or_hidden((value.is_some() || self.has_no_program()).then_some(value), source)
     }
 
-    fn program(&self, may_overrun: bool) -> Program {
-        let arguments = if may_overrun { without_environment(self.cmd) } else { self.cmd };
+    fn program(&self, may_run_into_environment: bool) -> Program {
+        let arguments =
+            if may_run_into_environment { without_environment(self.cmd) } else { self.cmd };
         let cut_mark = (arguments.len() < self.cmd.len()).then_some("…[cut]".as_bytes());
         let words = arguments.iter().map(|word| word.as_encoded_bytes()).chain(cut_mark);
         let cmd = (!self.cmd.is_empty()).then(|| RawText::command(words));
@@ -193,6 +201,16 @@ impl<'a> Report<'a> {
     }
 }
 
+/// Windows keeps the pid of a parent that has exited, and may give that pid to another process.
+fn forget_dead_parents(processes: &mut [Counted]) {
+    let starts: HashMap<_, _> =
+        processes.iter().map(|it| (it.process.pid, it.process.started)).collect();
+    for Counted { process, .. } in processes {
+        let is_no_younger = |ppid: &Pid| starts.get(ppid).is_some_and(|&it| it <= process.started);
+        process.ppid = process.ppid.filter(is_no_younger);
+    }
+}
+
 /// On macOS, `sysinfo` passes over empty arguments and a title's padding without counting them, and
 /// so reads on into the environment. Nothing tells that from real `NAME=value` arguments at the
 /// end, so all of those go.
@@ -219,6 +237,17 @@ mod tests {
             let program = Report { cmd: &cmd, ..Report::default() }.program(true);
             assert_eq!(&**program.cmd.required().unwrap().unwrap().masked(), shown);
         }
+    }
+
+    #[test]
+    fn on_windows_a_later_process_with_a_dead_parents_pid_has_no_children() {
+        let mut processes = [(4, None, 10), (5, Some(4), 20), (6, Some(7), 30), (7, Some(9), 40)]
+            .map(|(pid, ppid, start_time)| {
+                let report = Report { pid, ppid, start_time, ..Report::default() };
+                report.counted(report.program(false).into(), 0, Duration::ZERO)
+            });
+        forget_dead_parents(&mut processes);
+        assert_eq!(processes.map(|it| it.process.ppid), [None, Some(4), None, None]);
     }
 
     #[test]

@@ -95,7 +95,7 @@ impl ProcessBaseline {
 
         let mut inheritance = Inheritance::default();
         for &child in &exited {
-            let ancestors = lineage(child.key.0, |pid| self.parent_of(pid, child)).skip(1);
+            let ancestors = lineage(child.key.pid, |pid| self.parent_of(pid, child)).skip(1);
             let living = ancestors.filter_map(|pid| {
                 let now =
                     processes[processes.binary_search_by_key(&pid, |it| it.process.pid).ok()?];
@@ -125,7 +125,7 @@ impl ProcessBaseline {
             }
             let mark =
                 ahead.first().filter(|mark| mark.key == key).inspect(|_| ahead = &ahead[1..]);
-            let before = inheritance.heirs.get(&key.0).or(mark.map(|mark| &mark.counters));
+            let before = inheritance.heirs.get(&key.pid).or(mark.map(|mark| &mark.counters));
             let idle = mark.map(|mark| now.counters.at.saturating_sub(mark.still_since));
             now.rated(
                 before.copied().or_else(|| self.at_birth(now)),
@@ -149,10 +149,10 @@ impl ProcessBaseline {
     }
 
     fn parent_of(&self, pid: Pid, child: &Mark) -> Option<Pid> {
-        if pid == child.key.0 {
+        if pid == child.key.pid {
             return child.ppid;
         }
-        self.marks[self.marks.binary_search_by_key(&pid, |mark| mark.key.0).ok()?].ppid
+        self.marks[self.marks.binary_search_by_key(&pid, |mark| mark.key.pid).ok()?].ppid
     }
 }
 

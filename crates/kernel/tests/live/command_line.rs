@@ -1,4 +1,4 @@
-//! `xtop call`, `xtop tools` and `xtop completions`, into a pipe.
+//! `xtop call` and `xtop tools`, into a pipe.
 
 use std::process::Command;
 
@@ -51,6 +51,8 @@ fn an_error_goes_to_stderr_with_a_failing_code() {
         ("call process_info 7 pid=8", "pid is given twice"),
         ("call threshold_get 7", "takes no arguments"),
         ("call proces_inof", "did you mean process_info?"),
+        ("processes_top", "`xtop call TOOL` runs a tool"),
+        ("call processes_top --sort memory", "as KEY=VALUE"),
         ("call top", "did you mean processes_top?"),
         ("tools diagnos", "did you mean system_diagnose?"),
         ("call system_history --sample 2h", "from 1s to 1h"),
@@ -125,25 +127,11 @@ fn help_and_json_come_from_the_servers_own_list() {
 }
 
 #[test]
-fn bash_completes_commands_tools_and_arguments() {
-    let completed = |words: &str| {
-        let script = format!(
-            r#"source <({} completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-            _xtop xtop "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[*]}}""#,
-            *XTOP
-        );
-        String::from_utf8(Command::new("bash").args(["-c", &script]).output().unwrap().stdout)
-    };
-    assert_eq!(completed("xtop to").unwrap(), "tools\n");
-    assert_eq!(completed("xtop call system_d").unwrap(), "system_diagnose\n");
-    assert_eq!(completed("xtop call processes_top so").unwrap(), "sort=cpu sort=memory sort=io\n");
-    assert_eq!(completed("xtop call processes_top --j").unwrap(), "--json\n");
-}
-
-#[test]
 fn read_only_takes_the_value_of_a_bundles_switch() {
-    for (switch, has_kill) in [("--read-only=true", false), ("--read-only=false", true)] {
-        let mut server = Server::start_as(Command::new(&*XTOP).args(["mcp", switch]));
+    for (switch, has_kill) in
+        [("--read-only=true", false), ("--read-only=false --kill-any-user", true)]
+    {
+        let mut server = Server::start_as(Command::new(&*XTOP).arg("mcp").args(switch.split(' ')));
         let listed = server.ask(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#).to_string();
         assert_eq!(listed.contains("\"process_kill\""), has_kill);
     }

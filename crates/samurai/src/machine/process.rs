@@ -20,8 +20,14 @@ pub enum Scope<'a> {
     Only(&'a [Pid]),
 }
 
-/// The start time tells apart the processes that have had one pid.
-pub type ProcessKey = (Pid, Option<Duration>);
+/// What tells a process from any other, past or present. Keys sort by pid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessKey {
+    /// Its id.
+    pub pid: Pid,
+    /// This tells apart the processes that have had that id.
+    pub started: Option<Duration>,
+}
 
 /// Declares each detail once: its [`Detail`], its field, and the [`Source`] that a gap names.
 macro_rules! details {
@@ -165,7 +171,7 @@ details! {
 impl Process {
     /// What tells it from any other process, past or present.
     pub fn key(&self) -> ProcessKey {
-        (self.pid, self.started)
+        ProcessKey { pid: self.pid, started: self.started }
     }
 
     /// Its masked command line. It needs [`Detail::Program`].

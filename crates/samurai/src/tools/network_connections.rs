@@ -8,7 +8,7 @@ use std::num::NonZero;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
-use super::rows::is_one;
+use super::rows::{Unowned, is_one};
 use crate::analysis::inspection::Party;
 use crate::analysis::network::{Network, Side, plain};
 use crate::analysis::rank;
@@ -68,7 +68,7 @@ pub(super) struct Row {
 #[serde(untagged)]
 enum Owner {
     Process(Party),
-    Other { owner: &'static str },
+    Other { owner: Unowned },
 }
 
 struct Connection<'a> {
@@ -163,7 +163,7 @@ impl Row {
         let rate = |way: fn(Traffic) -> u64| {
             group.iter().filter_map(|it| it.traffic.map(way)).reduce(u64::saturating_add)
         };
-        let unseen = Owner::Other { owner: if is_held { "hidden" } else { "none" } };
+        let unseen = Owner::Other { owner: Unowned::of(busiest.socket) };
         Some(Self {
             owner: busiest.holder.map_or(unseen, |process| Owner::Process(Party::of(process))),
             processes: BTreeSet::from_iter(

@@ -7,7 +7,7 @@ use std::num::NonZero;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
-use super::rows::{OrUnknown, cmd, in_turns, is_one, user};
+use super::rows::{OrUnknown, Unowned, cmd, in_turns, is_one, user};
 use crate::analysis::managers::Managers;
 use crate::analysis::network::{Network, Side};
 use crate::analysis::rank;
@@ -80,7 +80,7 @@ enum Owner {
         cmd: Option<OrUnknown>,
     },
     Other {
-        owner: &'static str,
+        owner: Unowned,
         #[serde(skip_serializing_if = "Option::is_none")]
         user: Option<Text>,
     },
@@ -207,10 +207,10 @@ impl Owner {
         holders.sort_by_key(|process| Holder::Program(&process.name) != holder);
         match (holder, holders.split_first()) {
             (Holder::Unseen { uid }, _) => {
-                Self::Other { owner: "hidden", user: Some(reading.user_name(uid).brief()) }
+                Self::Other { owner: Unowned::Hidden, user: Some(reading.user_name(uid).brief()) }
             }
-            (Holder::Nobody, _) => Self::Other { owner: "none", user: None },
-            (_, None) => Self::Other { owner: "exited", user: None },
+            (Holder::Nobody, _) => Self::Other { owner: Unowned::None, user: None },
+            (_, None) => Self::Other { owner: Unowned::Exited, user: None },
             (_, Some((first, others))) => {
                 if others.len() > MAX_OTHER_PIDS {
                     reading

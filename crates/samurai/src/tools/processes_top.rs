@@ -59,21 +59,25 @@ pub(super) enum Top {
     Groups(Vec<GroupRow>),
 }
 
-/// How to group: the detail that it needs, a process's key, and the row's name for that key.
-struct Grouping(Detail, fn(&Process, &Reading) -> Option<Text>, fn(OrUnknown) -> GroupKey);
+struct Grouping {
+    needs: Detail,
+    key: fn(&Process, &Reading) -> Option<Text>,
+    /// Makes the row's first member from the key.
+    named: fn(OrUnknown) -> GroupKey,
+}
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Top, Error> {
     let grouping = args.group_by.map(Grouping::by);
     let goes_by_bounds = args.sort == Metric::Memory && grouping.is_none();
     let mut details =
         vec![Detail::Cpu, if goes_by_bounds { Detail::MemoryBound } else { args.sort.detail() }];
-    details.extend(grouping.as_ref().map(|Grouping(detail, ..)| *detail));
+    details.extend(grouping.as_ref().map(|grouping| grouping.needs));
     let processes = match &args.filter {
         None => reading.processes(&details)?,
         Some(filter) => Search::new("filter", filter, &[Field::Name, Field::Cmd, Field::Exe])?
             .run(reading, &details)?,
     };
-    let Some(Grouping(_, key, named)) = grouping else {
+    let Some(Grouping { key, named, .. }) = grouping else {
         let processes =
             if goes_by_bounds { largest(&processes, args.count, reading)? } else { processes };
         return Ok(Top::Processes(ProcessRow::of_heaviest(
@@ -91,17 +95,21 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Top, Error
 impl Grouping {
     fn by(group_by: GroupBy) -> Self {
         match group_by {
-            GroupBy::Name => {
-                Self(Detail::Name, |process, _| Some(process.name.clone()), GroupKey::Name)
-            }
-            GroupBy::User => {
-                Self(Detail::Program, |process, reading| user(process, reading).0, GroupKey::User)
-            }
-            GroupBy::Cgroup => Self(
-                Detail::Cgroups,
-                |process, reading| Some(process.cgroups.as_ref().noted(reading)?.path.clone()),
-                GroupKey::Cgroup,
-            ),
+            GroupBy::Name => Self {
+                needs: Detail::Name,
+                key: |process, _| Some(process.name.clone()),
+                named: GroupKey::Name,
+            },
+            GroupBy::User => Self {
+                needs: Detail::Program,
+                key: |process, reading| user(process, reading).0,
+                named: GroupKey::User,
+            },
+            GroupBy::Cgroup => Self {
+                needs: Detail::Cgroups,
+                key: |process, reading| Some(process.cgroups.as_ref().noted(reading)?.path.clone()),
+                named: GroupKey::Cgroup,
+            },
         }
     }
 }

@@ -42,8 +42,8 @@ fn a_spike_two_minutes_ago_is_blamed_on_a_process_that_has_exited() {
         json!([{"pid": 50, "name": "spike", "exited": true, "cmd": "/bin/spike", "cpu": 380.0}]);
     assert_eq!(history["peaks"][0], json!({"cpu_pct": 95.0, "secs_ago": 120, "blame": blamed}));
     assert_eq!(history["peaks"][1]["blame"][0]["grew_bytes"], 8 * GIB);
-    assert_eq!(history["covered_secs"], 181);
-    assert!(samurai.run(SYSTEM_HISTORY, &last(300)).unwrap().contains("reaches back only 181 s"));
+    assert_eq!(history["covered_secs"], 182);
+    assert!(samurai.run(SYSTEM_HISTORY, &last(300)).unwrap().contains("reaches back only 182 s"));
     assert!(!samurai.run(SYSTEM_HISTORY, &last(60)).unwrap().contains("spike"));
 }
 

@@ -1,13 +1,11 @@
 //! A diagnosis as a short report: the verdict, then each finding with its culprit and next step.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::Value;
-use xtop_plugin_samurai::{Pid, Severity, duration};
+use xtop_plugin_samurai::{Pid, Severity};
 
 use super::page::{BOLD, FAINT, HEALTHY, PLAIN, Page, style_of, styled};
-use super::values::{Object, text};
+use super::values::{Object, percent, seconds, text};
 use super::{shape, table};
 
 #[derive(Deserialize)]
@@ -67,10 +65,10 @@ impl Diagnosis {
             _ => BOLD,
         };
         page.paragraph(style, &self.verdict);
-        let percent = |share: Option<f64>| share.map_or("unknown".into(), |it| format!("{it:.0}%"));
-        let mut facts = format!("CPU {}, memory {}", percent(self.cpu_pct), percent(self.mem_pct));
+        let level = |share: Option<f64>| share.map_or("unknown".into(), percent);
+        let mut facts = format!("CPU {}, memory {}", level(self.cpu_pct), level(self.mem_pct));
         if self.watched_secs > 0 {
-            facts += &format!(", watched for {}", duration(Duration::from_secs(self.watched_secs)));
+            facts += &format!(", watched for {}", seconds(self.watched_secs));
         }
         if !self.not_checked.is_empty() {
             facts += &format!("; not checked: {}", self.not_checked.join(", "));

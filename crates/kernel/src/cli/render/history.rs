@@ -1,33 +1,30 @@
 //! The history as a sparkline for each resource, with its peak and who caused that.
 
-use std::time::Duration;
-
 use bytesize::ByteSize;
 use serde::Deserialize;
 use serde_json::Value;
-use xtop_plugin_samurai::{Pid, duration};
+use xtop_plugin_samurai::Pid;
 
 use super::page::{BOLD, Page};
+use super::values::{percent, seconds};
 use super::{shape, table};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 struct Resource {
     name: &'static str,
-    timeline_key: &'static str,
-    peak_key: &'static str,
+    value: fn(&Levels) -> Option<f64>,
     /// The top of the scale is this or the peak, whichever is more, so that noise looks small.
     full: f64,
     in_words: fn(f64) -> String,
 }
 
 const RESOURCES: [Resource; 3] = [
-    Resource::in_percent("CPU", "cpu_max", "cpu_pct"),
-    Resource::in_percent("Memory", "mem_pct", "mem_pct"),
+    Resource { name: "CPU", value: |it| it.cpu_pct, full: 100.0, in_words: percent },
+    Resource { name: "Memory", value: |it| it.mem_pct, full: 100.0, in_words: percent },
     Resource {
         name: "I/O",
-        timeline_key: "io_bytes_per_sec",
-        peak_key: "io_bytes_per_sec",
+        value: |it| it.io_bytes_per_sec,
         full: 10e6,
         in_words: |rate| format!("{}/s", ByteSize(rate as u64)),
     },
@@ -37,7 +34,16 @@ const RESOURCES: [Resource; 3] = [
 struct History {
     covered_secs: u64,
     peaks: Vec<Peak>,
-    timeline: Vec<Value>,
+    timeline: Vec<Levels>,
+}
+
+/// A row of the timeline has all three, and a peak has one.
+#[derive(Deserialize)]
+struct Levels {
+    #[serde(alias = "cpu_max")]
+    cpu_pct: Option<f64>,
+    mem_pct: Option<f64>,
+    io_bytes_per_sec: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +51,7 @@ struct Peak {
     secs_ago: u64,
     blame: Vec<Culprit>,
     #[serde(flatten)]
-    value: Value,
+    level: Levels,
 }
 
 #[derive(Deserialize)]
@@ -73,24 +79,16 @@ pub(super) fn report(page: &mut Page, answer: &Value) -> serde_json::Result<()> 
 }
 
 impl Resource {
-    const fn in_percent(
-        name: &'static str,
-        timeline_key: &'static str,
-        peak_key: &'static str,
-    ) -> Self {
-        Self { name, timeline_key, peak_key, full: 100.0, in_words: |share| format!("{share:.0}%") }
-    }
-
     /// A value that could not be read leaves a space.
-    fn sparkline(&self, timeline: &[Value]) -> String {
-        let values = timeline.iter().map(|row| row[self.timeline_key].as_f64());
+    fn sparkline(&self, timeline: &[Levels]) -> String {
+        let values = timeline.iter().map(self.value);
         let top = values.clone().flatten().fold(self.full, f64::max);
         let bar = |value: f64| BARS.get((value / top * 7.0).round() as usize).copied();
         values.map(|value| value.and_then(bar).unwrap_or(' ')).collect()
     }
 
     fn peak(&self, peaks: &[Peak]) -> String {
-        let found = peaks.iter().find_map(|it| Some((it, it.value[self.peak_key].as_f64()?)));
+        let found = peaks.iter().find_map(|it| Some((it, (self.value)(&it.level)?)));
         let Some((peak, value)) = found else { return "unknown".into() };
         let culprits = peak.blame.iter().map(|Culprit { pid, name, exited }| {
             format!(", {name} (pid {pid}{})", if *exited { ", exited" } else { "" })
@@ -98,8 +96,4 @@ impl Resource {
         let (value, ago) = ((self.in_words)(value), seconds(peak.secs_ago));
         format!("peak {value}, {ago} ago{}", String::from_iter(culprits))
     }
-}
-
-fn seconds(secs: u64) -> String {
-    duration(Duration::from_secs(secs))
 }

@@ -5,12 +5,13 @@ use comfy_table::{
 };
 use serde_json::Value;
 
-use super::page::{BOLD, FAINT, Page, styled};
+use super::page::{BOLD, FAINT, PLAIN, Page, styled};
 use super::values::{Object, label, text};
 
 /// Left out to keep tables narrow. `--json` and `process_info` have them.
 const DETAILS: [&str; 6] = ["exe", "cwd", "uid", "depth", "inodes_total", "inodes_used"];
-/// Left out where a terminal has no room for them, in this order.
+/// Left out where a terminal has no room for them, in this order. Before them goes a column that
+/// is false throughout, and after them the last one.
 const EXPENDABLE: &[&str] = &[
     "threads",
     "ppid",
@@ -23,11 +24,9 @@ const EXPENDABLE: &[&str] = &[
     "run_time",
     "type",
     "busy_pct",
-    "short_lived_children_cpu",
     "user",
     "side",
     "peer_pid",
-    "total_bytes",
     "read_only",
     "managed_by",
     "remote",
@@ -35,7 +34,7 @@ const EXPENDABLE: &[&str] = &[
     "protocol",
     "state",
 ];
-/// It comes last, and is cut to one line. Other long text is wrapped.
+/// It comes last. A table that has it cuts long text to one line, and any other wraps it.
 const COMMAND: &str = "cmd";
 /// Text is not squeezed into fewer columns than this while a whole column could go.
 const TEXT_WIDTH: u16 = 22;
@@ -51,12 +50,12 @@ pub(super) fn rows(page: &mut Page, rows: &[&Object]) {
     keys.sort_by_key(|&key| key == COMMAND);
     let mut table = table_of(rows, &keys);
     let mut left_out = Vec::new();
-    for &expendable in EXPENDABLE {
-        if keys.contains(&expendable) && page.room().is_some_and(|it| least_width(&table) > it) {
-            keys.retain(|&key| key != expendable);
-            left_out.push(label(expendable));
-            table = table_of(rows, &keys);
-        }
+    while keys.len() > 2 && page.room().is_some_and(|room| least_width(&table) > room) {
+        let is_all_false = |key: &&str| rows.iter().all(|row| row.get(*key) == Some(&false.into()));
+        let listed = || EXPENDABLE.iter().find_map(|it| keys.iter().position(|key| key == it));
+        let expendable = keys.iter().position(is_all_false).or_else(listed);
+        left_out.push(label(keys.remove(expendable.unwrap_or(keys.len() - 1))));
+        table = table_of(rows, &keys);
     }
     print(page, table);
     if !left_out.is_empty() {
@@ -64,12 +63,20 @@ pub(super) fn rows(page: &mut Page, rows: &[&Object]) {
     }
 }
 
-/// Keys and their values, one to a line.
+/// Each key with its value beside it or, where there is no room for that, below it.
 pub(super) fn pairs(page: &mut Page, pairs: impl IntoIterator<Item = [String; 2]>) {
-    let mut table = Table::new();
-    table.add_rows(pairs).set_constraints([ColumnConstraint::ContentWidth]);
-    if !table.is_empty() {
-        print(page, table);
+    let (pairs, mut table) = (Vec::from_iter(pairs), Table::new());
+    table.add_rows(&pairs).set_constraints([ColumnConstraint::ContentWidth]);
+    let least = match table.column_max_content_widths()[..] {
+        [keys, values] => keys.saturating_add(GUTTER + values.min(TEXT_WIDTH)),
+        _ => return,
+    };
+    if page.room().is_none_or(|room| least <= room) {
+        return print(page, table);
+    }
+    for [key, value] in pairs {
+        page.paragraph(PLAIN, &key);
+        page.indented(|page| page.paragraph(PLAIN, &value));
     }
 }
 
@@ -99,9 +106,10 @@ fn table_of(rows: &[&Object], keys: &[&str]) -> Table {
     table
 }
 
+/// The table would drop spaces at the start of a cell that it cuts, so depth shows as dots.
 fn cell(row: &Object, key: &str) -> String {
     let depth = row.get("depth").and_then(Value::as_u64).filter(|_| key == "name");
-    "  ".repeat(depth.unwrap_or(0) as usize) + &text(key, row.get(key).unwrap_or(&Value::Null))
+    "· ".repeat(depth.unwrap_or(0) as usize) + &text(key, row.get(key).unwrap_or(&Value::Null))
 }
 
 fn least_width(table: &Table) -> u16 {
@@ -114,7 +122,9 @@ fn print(page: &mut Page, mut table: Table) {
         column.set_padding((0, GUTTER));
     }
     if let Some(room) = page.room() {
-        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(room + GUTTER);
+        table
+            .set_content_arrangement(ContentArrangement::Dynamic)
+            .set_width(room.saturating_add(GUTTER));
     }
     table.lines().for_each(|line| page.line(line.trim_end()));
 }

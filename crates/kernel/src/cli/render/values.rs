@@ -11,9 +11,18 @@ use super::page::{style_of, styled};
 
 pub(super) type Object = Map<String, Value>;
 
-/// Sizes and durations show their own unit.
+/// Sizes and durations show their own unit, and a heading must not be much wider than its column.
+const SHORTENINGS: [(&str, &str); 6] = [
+    ("_bytes", ""),
+    ("_per_sec", "/s"),
+    ("_secs", ""),
+    ("secs_", ""),
+    ("short_lived_", ""),
+    ("_namespace_of_pid", "_ns_of"),
+];
+
 pub(super) fn label(key: &str) -> String {
-    key.replace("_bytes", "").replace("_per_sec", "/s").replace("_secs", "").replace("secs_", "")
+    SHORTENINGS.iter().fold(key.to_owned(), |label, (long, short)| label.replace(long, short))
 }
 
 pub(super) fn text(key: &str, value: &Value) -> String {
@@ -33,9 +42,15 @@ pub(super) fn text(key: &str, value: &Value) -> String {
             Vec::from_iter(members.iter().map(member)).join(", ")
         }
         (_, Some(bytes)) if key.contains("_bytes") => ByteSize(bytes).to_string(),
-        (_, Some(secs)) if key.contains("secs") || key == "run_time" => {
-            duration(Duration::from_secs(secs))
-        }
+        (_, Some(secs)) if key.contains("secs") || key == "run_time" => seconds(secs),
         _ => value.to_string(),
     }
+}
+
+pub(super) fn seconds(secs: u64) -> String {
+    duration(Duration::from_secs(secs))
+}
+
+pub(super) fn percent(share: f64) -> String {
+    format!("{share:.0}%")
 }

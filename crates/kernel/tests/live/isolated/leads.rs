@@ -150,3 +150,28 @@ fn closed_connections_that_take_all_ephemeral_ports_are_found_and_half_are_not()
         assert_contains(&evidence, "95 of the 100 ephemeral ports");
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn what_a_job_leaves_behind_and_a_busy_workers_client_are_leads() {
+    in_namespaces(|| {
+        let leave = "setsid sh -c 'for run in 1 2 3 4 5 6; do (exec tail -f /dev/null 3< / &); sleep 1.2; done; echo; read line'";
+        let _job = Child::script(&format!("exec {leave}"));
+        let worker = Child::python(
+            "import socket; s = socket.create_server(('', 7000)); print(); c = s.accept()\nwhile True: pass",
+        );
+        let client = Child::python(
+            "import socket; s = socket.create_connection(('127.0.0.1', 7000)); print(); input()",
+        );
+        let mut server = Server::start();
+        std::thread::sleep(Duration::from_secs(1));
+        let leads = server.diagnose()["leads"].take();
+        let left = &row(&leads, "name", "tail")["what"];
+        assert_contains(left, "the oldest of 6");
+        assert_contains(left, "for run in");
+        assert_contains(
+            &row(&leads, "pid", worker.pid())["what"],
+            &format!("(pid {})", client.pid()),
+        );
+    });
+}

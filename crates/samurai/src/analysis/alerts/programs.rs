@@ -31,8 +31,7 @@ pub(super) const USUAL_SETUID: &str = "sudo sudo-rs su doas pkexec passwd chsh c
     chrome-sandbox chrome_sandbox dbus-daemon-launch-helper polkit-agent-helper-1 exim4 top ps \
     mtr-packet traceroute slock VirtualBoxVM VBoxHeadless vmware-vmx";
 
-pub(super) const SHELLS: &str =
-    "sh bash dash zsh ksh ash fish csh tcsh busybox powershell pwsh cmd";
+pub(super) use crate::patterns::SHELLS;
 pub(super) const INTERPRETERS: &str = "python perl ruby php node lua";
 pub(super) const NETWORK_TOOLS: &str = "curl wget nc ncat netcat socat";
 /// Their arguments are text to look for or at, not something that they do.

@@ -10,6 +10,7 @@ use crate::analysis::inspection::Party;
 use crate::analysis::managers::{Manager, Managers, Restart, Stop};
 use crate::analysis::rank;
 use crate::machine::{Detail, Observed, Process, ProcessKey, SocketQuery};
+use crate::patterns::{SHELLS, listed};
 use crate::reading::Reading;
 use crate::{Error, Pid, Text};
 
@@ -19,6 +20,7 @@ const BRIEF_LOOKS: u32 = 6;
 /// supervisord and runit take a second or two.
 const PATIENT_LOOKS: u32 = 50;
 const MAX_SURVIVORS: usize = 10;
+const MAX_PORTS: usize = 20;
 
 /// How things stood before the signal.
 pub(crate) struct Aftermath {
@@ -35,8 +37,8 @@ pub(crate) struct Survivor {
     #[serde(flatten)]
     party: Party,
     /// Those that it listens on.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) ports: BTreeSet<u16>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ports: Vec<u16>,
 }
 
 #[derive(Serialize)]
@@ -57,7 +59,7 @@ impl Aftermath {
         let family = forest.descendants(Vec::from_iter(forest.node(target.pid)));
         let parent = target.ppid.and_then(|ppid| rank::find(&processes, ppid));
         let above_shell =
-            parent.filter(|parent| parent.name.ends_with("sh")).and_then(|shell| shell.ppid);
+            parent.filter(|parent| listed(SHELLS, &parent.name)).and_then(|shell| shell.ppid);
         Ok(Self {
             target: target.clone(),
             managers: Managers::of([target.pid], reading),
@@ -112,10 +114,10 @@ impl Aftermath {
             }
             _ => {
                 let parent = reading.process(process.ppid?, &[]).ok()?;
-                let mut launchers = [Some(parent.pid), parent.ppid].into_iter().flatten();
-                let is_old =
-                    |pid: &Pid| self.existing.contains(&parent.key()) == (*pid == parent.pid);
-                let launcher = launchers.find(|pid| self.launchers.contains(pid) && is_old(pid))?;
+                // A parent that is new itself is only a shell that the launcher has started for it.
+                let is_new = !self.existing.contains(&parent.key());
+                let launcher = if is_new { parent.ppid? } else { parent.pid };
+                self.launchers.contains(&launcher).then_some(())?;
                 let launcher = Party::all([launcher], reading).pop()?;
                 let stop = match launcher.pid {
                     1 => Stop::Advice("change the set-up of the init system that starts it"),
@@ -149,10 +151,9 @@ impl Aftermath {
         };
         let mut survivors = Vec::from_iter(living.iter().map(|process| {
             let held = listeners.iter().filter(|socket| socket.holders().contains(&process.pid));
-            Survivor {
-                party: Party::of(process),
-                ports: held.map(|socket| socket.local.port()).take(20).collect(),
-            }
+            let mut ports = Vec::from_iter(BTreeSet::from_iter(held.map(|it| it.local.port())));
+            reading.keep_first(&mut ports, MAX_PORTS, "ports of a survivor");
+            Survivor { party: Party::of(process), ports }
         }));
         survivors.sort_by_key(|survivor| (survivor.ports.is_empty(), survivor.party.pid));
         reading.keep_first(&mut survivors, MAX_SURVIVORS, "survivors");

@@ -9,7 +9,7 @@ use crate::analysis::Severity;
 use crate::analysis::inspection::{Holdings, Party};
 use crate::analysis::rank::heaviest;
 use crate::lock;
-use crate::machine::{Detail, Gap, Observed, Process};
+use crate::machine::{Detail, Gap, Observed, Process, ProcessKey};
 use crate::units::{counted, duration, percent};
 
 const MAX_LEAKS: usize = 2;
@@ -52,7 +52,7 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
     let leaks = lock(scene.history).descriptor_leaks();
-    let findings = leaks.into_iter().take(MAX_LEAKS).filter_map(|((pid, _), trend)| {
+    let findings = leaks.into_iter().take(MAX_LEAKS).filter_map(|(ProcessKey { pid, .. }, trend)| {
         let process = scene.reading.with_details(scene.process(pid), &[Detail::DescriptorLimit]).ok()?.pop()?;
         let [open, limit] = [process.descriptors, process.descriptor_limit].map(|it| it.noted(scene.reading));
         let (open, limit) = (open?, limit?);

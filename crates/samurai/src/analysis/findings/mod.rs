@@ -27,66 +27,56 @@ pub(crate) use scene::Scene;
 use crate::machine::Gap;
 
 /// Fails if it could not look at all. What it could only partly see, it notes.
-type Check = fn(&Scene) -> Result<Vec<Finding>, Gap>;
+type Look = fn(&Scene) -> Result<Vec<Finding>, Gap>;
 
-/// Each kind, its check and its usual next step. Causes come before their effects.
-const CHECKS: &[(&str, Check, &str)] = &[
-    ("read_only", storage::read_only, "Read dmesg, then unmount the filesystem and check it."),
-    (
-        "dead_mount",
-        storage::dead_mounts,
-        "Bring its server or daemon back, or unmount it with `umount -l`.",
-    ),
-    ("kernel_errors", kernel_log::errors, "`dmesg -T` has the whole message."),
-    (
-        "oom_kills",
-        kernel_log::oom_kills,
-        "Give it more memory, or find why it grows; system_history shows the growth.",
-    ),
-    ("memory_leak", trends::memory_leaks, "Restart it before then, and look for the leak."),
-    ("thread_leak", trends::thread_leaks, ""),
-    ("cgroup_memory", cgroup::memory, ""),
-    ("cgroup_pids", cgroup::pids, ""),
-    ("crash_loop", trends::crash_loops, ""),
-    ("blocked", blocked::blocked, ""),
-    (
-        "close_wait",
-        sockets::close_wait,
-        "Restart it to free them; it needs a fix that closes each connection.",
-    ),
-    (
-        "descriptor_leak",
-        descriptors::leaks,
-        "Restart it before then, and look for what it does not close.",
-    ),
-    ("descriptors", descriptors::near_limit, "Raise fs.file-max with sysctl."),
-    ("accept_queue", sockets::accept_queue, ""),
-    (
-        "ephemeral_ports",
-        sockets::ephemeral_ports,
-        "Have the client reuse its connections, or widen net.ipv4.ip_local_port_range.",
-    ),
-    (
-        "memory",
-        memory::shortage,
-        "processes_top with sort=memory and group_by=name shows who holds it.",
-    ),
-    (
-        "swap",
-        memory::swapping,
-        "processes_top with sort=memory and group_by=name shows who holds memory.",
-    ),
-    ("steal", cpu::steal, "Ask the provider, or move to a machine with dedicated cores."),
-    ("cgroup_cpu", cgroup::cpu, ""),
-    ("cpu", cpu::saturation, ""),
-    ("single_thread", trends::single_threads, ""),
-    ("disk_filling", trends::filling_disks, ""),
-    ("io", storage::saturation, ""),
-    ("disk_full", storage::full_space, ""),
-    ("inodes_full", storage::full_inodes, ""),
-    ("zombies", swarms::zombies, "They go when their parent is restarted."),
-    ("orphans", swarms::orphans, ""),
-    ("resource_limit", resource_limits::reached, "Raise that limit, or make it use less."),
+struct Check {
+    kind: &'static str,
+    look: Look,
+    /// For a finding that has no step of its own.
+    usual_step: Option<&'static str>,
+}
+
+/// Causes come before their effects.
+const CHECKS: &[Check] = &[
+    Check::new("read_only", storage::read_only)
+        .then("Read dmesg, then unmount the filesystem and check it."),
+    Check::new("dead_mount", storage::dead_mounts)
+        .then("Bring its server or daemon back, or unmount it with `umount -l`."),
+    Check::new("kernel_errors", kernel_log::errors).then("`dmesg -T` has the whole message."),
+    Check::new("oom_kills", kernel_log::oom_kills)
+        .then("Give it more memory, or find why it grows; system_history shows the growth."),
+    Check::new("memory_leak", trends::memory_leaks)
+        .then("Restart it before then, and look for the leak."),
+    Check::new("thread_leak", trends::thread_leaks),
+    Check::new("cgroup_memory", cgroup::memory),
+    Check::new("cgroup_pids", cgroup::pids),
+    Check::new("crash_loop", trends::crash_loops),
+    Check::new("blocked", blocked::blocked),
+    Check::new("close_wait", sockets::close_wait)
+        .then("Restart it to free them; it needs a fix that closes each connection."),
+    Check::new("descriptor_leak", descriptors::leaks)
+        .then("Restart it before then, and look for what it does not close."),
+    Check::new("descriptors", descriptors::near_limit).then("Raise fs.file-max with sysctl."),
+    Check::new("accept_queue", sockets::accept_queue),
+    Check::new("ephemeral_ports", sockets::ephemeral_ports)
+        .then("Have the client reuse its connections, or widen net.ipv4.ip_local_port_range."),
+    Check::new("memory", memory::shortage)
+        .then("processes_top with sort=memory and group_by=name shows who holds it."),
+    Check::new("swap", memory::swapping)
+        .then("processes_top with sort=memory and group_by=name shows who holds memory."),
+    Check::new("steal", cpu::steal)
+        .then("Ask the provider, or move to a machine with dedicated cores."),
+    Check::new("cgroup_cpu", cgroup::cpu),
+    Check::new("cpu", cpu::saturation),
+    Check::new("single_thread", trends::single_threads),
+    Check::new("disk_filling", trends::filling_disks),
+    Check::new("io", storage::saturation),
+    Check::new("disk_full", storage::full_space),
+    Check::new("inodes_full", storage::full_inodes),
+    Check::new("zombies", swarms::zombies).then("They go when their parent is restarted."),
+    Check::new("orphans", swarms::orphans),
+    Check::new("resource_limit", resource_limits::reached)
+        .then("Raise that limit, or make it use less."),
 ];
 
 pub(crate) struct Findings {
@@ -96,10 +86,20 @@ pub(crate) struct Findings {
     pub(crate) not_checked: Vec<&'static str>,
 }
 
+impl Check {
+    const fn new(kind: &'static str, look: Look) -> Self {
+        Self { kind, look, usual_step: None }
+    }
+
+    const fn then(self, usual_step: &'static str) -> Self {
+        Self { usual_step: Some(usual_step), ..self }
+    }
+}
+
 pub(crate) fn check_all(scene: &Scene) -> Findings {
     let (mut found, mut not_checked) = (Vec::new(), Vec::new());
-    for &(kind, check, usual_step) in CHECKS {
-        let findings = check(scene).inspect_err(|&gap| {
+    for &Check { kind, look, usual_step } in CHECKS {
+        let findings = look(scene).inspect_err(|&gap| {
             scene.reading.note_gap(gap);
             not_checked.push(kind);
         });
@@ -114,13 +114,13 @@ pub(crate) fn check_all(scene: &Scene) -> Findings {
 }
 
 /// A kind without a usual step leads to its culprit.
-fn with_next_step(mut finding: Finding, usual_step: &str) -> Finding {
+fn with_next_step(mut finding: Finding, usual_step: Option<&str>) -> Finding {
     finding.next.get_or_insert_with(|| match (usual_step, finding.blame.processes.first()) {
-        ("", Some(culprit)) => {
+        (None, Some(culprit)) => {
             format!("process_info with pid {} shows what it is doing.", culprit.pid)
         }
-        ("", None) => "Look on the host if this is a container, or as root if the notes say that something is hidden.".into(),
-        (step, _) => step.into(),
+        (None, None) => "Look on the host if this is a container, or as root if the notes say that something is hidden.".into(),
+        (Some(step), _) => step.into(),
     });
     finding
 }

@@ -13,7 +13,7 @@ use crate::analysis::inspection::{Party, ThreadSummary};
 use crate::analysis::managers::{Managers, quoted};
 use crate::analysis::rank::Metric;
 use crate::lock;
-use crate::machine::{FreeSpace, Gap, LimitScope, Process, Scope, WrittenFile};
+use crate::machine::{FreeSpace, Gap, LimitScope, Process, ProcessKey, Scope, WrittenFile};
 use crate::patterns::listed;
 use crate::units::{MIB, duration, size};
 
@@ -33,7 +33,7 @@ pub(super) fn memory_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let now = scene.reading.uptime();
     let leaks = lock(scene.history).trails.leaks(LEAKED_BYTES, now);
     let living = leaks.into_iter().filter_map(|(key, trend)| {
-        Some((scene.process(key.0).filter(|it| it.key() == key)?, trend))
+        Some((scene.process(key.pid).filter(|it| it.key() == key)?, trend))
     });
     Ok(living
         .take(MAX_EXAMINED)
@@ -88,7 +88,7 @@ fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
 pub(super) fn thread_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     scene.processes()?;
     let leaks = lock(scene.history).thread_leaks();
-    let findings = leaks.into_iter().filter_map(|((pid, _), trend)| {
+    let findings = leaks.into_iter().filter_map(|(ProcessKey { pid, .. }, trend)| {
         let process = scene.process(pid)?;
         let threads = scene.reading.gauge(|it| it.threads(pid)).noted(scene.reading)?;
         let finding = Finding::warning("Threads keep piling up").because(format!(
@@ -223,7 +223,7 @@ pub(super) fn single_threads(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let now = scene.reading.uptime();
     let busy = lock(scene.history).on_one_core(now);
     let lasting = busy.into_iter().filter(|(_, span)| *span >= ONE_THREAD_FOR).take(MAX_EXAMINED);
-    let findings = lasting.filter_map(|((pid, _), span)| {
+    let findings = lasting.filter_map(|(ProcessKey { pid, .. }, span)| {
         let (process, reading) = (scene.process(pid)?, scene.reading);
         let (cpu, threads) = (process.cpu.noted(reading)?.own.into(), reading.gauge(|it| it.threads(pid)).noted(reading)?);
         let busiest = ThreadSummary::of(pid, &threads, Some(cpu), reading).busiest_threads;

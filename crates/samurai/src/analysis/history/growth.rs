@@ -47,14 +47,14 @@ impl Trails {
         let exited = self.live.extract_if(.., {
             let mut living = processes.iter().filter(|process| !process.is_zombie).peekable();
             move |trail| {
-                while living.next_if(|process| process.pid < trail.process.0).is_some() {}
+                while living.next_if(|process| process.pid < trail.process.pid).is_some() {}
                 living.peek().is_none_or(|process| process.key() != trail.process)
             }
         });
         let exited = Vec::from_iter(exited.filter(|trail| !trail.points.is_empty()));
         let largest = exited.iter().max_by_key(|trail| trail.level(now)).map(|trail| {
             (
-                trail.process.0,
+                trail.process.pid,
                 trail.name.cut(64),
                 trail.description.as_ref().and_then(|it| it.unit.clone()),
             )
@@ -151,7 +151,7 @@ impl Trails {
         shortest: Duration,
         now: Duration,
     ) -> impl Iterator<Item = Trend> {
-        let watched_since = self.first_recorded.max(trail.process.1).unwrap_or(now);
+        let watched_since = self.first_recorded.max(trail.process.started).unwrap_or(now);
         let watched = if trail.points.len() < 3 {
             Duration::ZERO
         } else {
@@ -179,8 +179,10 @@ impl Trails {
         let trail = &self.live[self.live.binary_search_by_key(&process, |it| it.process).ok()?];
         // What a new process took before it was first seen is its start, and no growth.
         let first_seen = trail.points.first().filter(|_| trail.initial == 0).map(|&(at, _)| at);
-        let since =
-            now.saturating_sub(span).max(self.first_recorded?).max(first_seen.max(process.1)?);
+        let since = now
+            .saturating_sub(span)
+            .max(self.first_recorded?)
+            .max(first_seen.max(process.started)?);
         let before = trail.level(since);
         (bytes.abs_diff(before) >= STEP_BYTES).then(|| Change {
             grew_bytes: bytes.wrapping_sub(before).cast_signed(),

@@ -9,8 +9,13 @@ const KEPT: Duration = Duration::from_secs(120);
 const STEP: Duration = Duration::from_millis(900);
 
 /// Each key's levels, oldest first.
-#[derive(Default)]
 pub(super) struct Levels<Key>(HashMap<Key, VecDeque<(Duration, u64)>>);
+
+impl<Key> Default for Levels<Key> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
 
 /// Something that has risen steadily.
 #[derive(Clone, Copy)]

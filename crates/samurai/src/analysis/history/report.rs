@@ -91,13 +91,11 @@ struct TimelineRow {
 
 impl History {
     pub(crate) fn report(&self, span: Duration, log: Option<&[KernelEvent]>) -> Report {
-        let mut notes = Vec::new();
-        let now = self.slots.back().map_or(Duration::ZERO, |slot| slot.last);
+        let (now, mut notes) = (self.now(), Vec::new());
         let since = now.saturating_sub(span);
         let slots: Vec<_> = self.slots.iter().filter(|slot| slot.last >= since).collect();
-        let ago = |at: Duration| now.saturating_sub(at).as_secs_f64().round() as u64;
-        let covered_secs = slots.first().map_or(0, |slot| ago(slot.first));
-        if self.slots.front().is_some_and(|oldest| oldest.first > since + span / 10) {
+        let covered_secs = slots.first().map_or(0, |slot| self.ago(slot.start().max(since)));
+        if self.slots.front().is_some_and(|oldest| oldest.start() > since + span / 10) {
             notes.push(format!(
                 "History reaches back only {covered_secs} s: it starts when this server does."
             ));
@@ -107,51 +105,14 @@ impl History {
                 "The server was kept from sampling for {} s, up to {} s ago. That stretch shows \
                  as one average.",
                 slot.length().as_secs(),
-                ago(slot.last)
+                self.ago(slot.last)
             ));
         }
-
-        let chunks = slots.chunks(slots.len().div_ceil(MAX_TIMELINE_ROWS).max(1));
-        let timeline = chunks.filter_map(merged).map(|slot| TimelineRow {
-            secs_ago: ago(slot.first),
-            cpu_avg: slot.cpu_average().map(tenths),
-            cpu_max: slot.cpu.value.map(tenths),
-            mem_pct: slot.memory.value,
-            io_bytes_per_sec: slot.io.value.map(|rate| rate as u64),
-            busiest: slot.cpu.culprits.first().map(|culprit| culprit.name.clone()),
-        });
-
-        let peaks = merged(&slots).map(|Slot { cpu, memory, io, .. }| {
-            let rises = self.trails.rises(since, memory.at);
-            let floor = rises.first().map_or(0, Growth::bytes) / 10;
-            let growers = rises.into_iter().take(MAX_CULPRITS).filter(|rise| rise.bytes() >= floor);
-            if cpu.culprits.is_empty() && cpu.value >= Some(50.0) {
-                notes.push("No process in view explains the CPU peak: it was outside this container, hidden, or the kernel's own.".into());
-            }
-            let grower = |rise: Growth| Blamed {
-                amount: Amount::GrewBytes(rise.bytes()),
-                who: self.who(rise.process, rise.name, rise.cmd),
-            };
-            let io_rate = |rate: Option<f64>| Amount::IoBytesPerSec(rate.map(|rate| rate as u64));
-            let row = |peak: &Peak, value, blame| PeakRow { value, secs_ago: ago(peak.at), blame };
-            vec![
-                row(
-                    &cpu,
-                    Amount::CpuPct(cpu.value.map(tenths)),
-                    self.blame(&cpu, |cpu| Amount::Cpu(tenths(cpu))),
-                ),
-                row(&memory, Amount::MemPct(memory.value), growers.map(grower).collect()),
-                row(&io, io_rate(io.value), self.blame(&io, |rate| io_rate(Some(rate)))),
-            ]
-        });
-        let mut rises = self.trails.rises(since, now);
-        rises.sort_by_key(|rise| rise.trend.is_none());
-        let growth = rises.into_iter().take(MAX_GROWTH_ROWS).map(|rise| GrowthRow {
-            from_bytes: rise.from,
-            to_bytes: rise.to,
-            growing_bytes_per_sec: rise.trend.map(Trend::bytes_per_sec),
-            who: self.who(rise.process, rise.name, rise.cmd),
-        });
+        let whole = merged(&slots);
+        if whole.as_ref().is_some_and(|it| it.cpu.culprits.is_empty() && it.cpu.value >= Some(50.0))
+        {
+            notes.push("No process in view explains the CPU peak: it was outside this container, hidden, or the kernel's own.".into());
+        }
         let mut events = self.events(log, since, now);
         if events.len() > MAX_EVENTS {
             notes.push(format!(
@@ -162,12 +123,63 @@ impl History {
         }
         Report {
             covered_secs,
-            peaks: peaks.unwrap_or_default(),
-            memory_growth: growth.collect(),
+            peaks: whole.map(|whole| self.peaks(&whole, since)).unwrap_or_default(),
+            memory_growth: self.memory_growth(since),
             events,
-            timeline: timeline.collect(),
+            timeline: self.timeline(&slots),
             notes,
         }
+    }
+
+    fn now(&self) -> Duration {
+        self.slots.back().map_or(Duration::ZERO, |slot| slot.last)
+    }
+
+    fn ago(&self, at: Duration) -> u64 {
+        self.now().saturating_sub(at).as_secs_f64().round() as u64
+    }
+
+    fn timeline(&self, slots: &[&Slot]) -> Vec<TimelineRow> {
+        let chunks = slots.chunks(slots.len().div_ceil(MAX_TIMELINE_ROWS).max(1));
+        let rows = chunks.filter_map(merged).map(|slot| TimelineRow {
+            secs_ago: self.ago(slot.first),
+            cpu_avg: slot.cpu_average().map(tenths),
+            cpu_max: slot.cpu.value.map(tenths),
+            mem_pct: slot.memory.value,
+            io_bytes_per_sec: slot.io.value.map(|rate| rate as u64),
+            busiest: slot.cpu.culprits.first().map(|culprit| culprit.name.clone()),
+        });
+        rows.collect()
+    }
+
+    fn peaks(&self, Slot { cpu, memory, io, .. }: &Slot, since: Duration) -> Vec<PeakRow> {
+        let rises = self.trails.rises(since, memory.at);
+        let floor = rises.first().map_or(0, Growth::bytes) / 10;
+        let growers = rises.into_iter().take(MAX_CULPRITS).filter(|rise| rise.bytes() >= floor);
+        let grower = |rise: Growth| Blamed {
+            amount: Amount::GrewBytes(rise.bytes()),
+            who: self.who(rise.process, rise.name, rise.cmd),
+        };
+        let io_rate = |rate: Option<f64>| Amount::IoBytesPerSec(rate.map(|rate| rate as u64));
+        let row = |peak: &Peak, value, blame| PeakRow { value, secs_ago: self.ago(peak.at), blame };
+        let cpu_users = self.blame(cpu, |cpu| Amount::Cpu(tenths(cpu)));
+        vec![
+            row(cpu, Amount::CpuPct(cpu.value.map(tenths)), cpu_users),
+            row(memory, Amount::MemPct(memory.value), growers.map(grower).collect()),
+            row(io, io_rate(io.value), self.blame(io, |rate| io_rate(Some(rate)))),
+        ]
+    }
+
+    fn memory_growth(&self, since: Duration) -> Vec<GrowthRow> {
+        let mut rises = self.trails.rises(since, self.now());
+        rises.sort_by_key(|rise| rise.trend.is_none());
+        let rows = rises.into_iter().take(MAX_GROWTH_ROWS).map(|rise| GrowthRow {
+            from_bytes: rise.from,
+            to_bytes: rise.to,
+            growing_bytes_per_sec: rise.trend.map(Trend::bytes_per_sec),
+            who: self.who(rise.process, rise.name, rise.cmd),
+        });
+        rows.collect()
     }
 
     fn blame(&self, peak: &Peak, amount: impl Fn(f64) -> Amount) -> Vec<Blamed> {
@@ -180,7 +192,7 @@ impl History {
 
     fn who(&self, process: ProcessKey, name: Text, cmd: Option<Text>) -> Who {
         let exited = !self.trails.is_alive(process);
-        Who { pid: process.0, name, exited, cmd: cmd.filter(|_| exited) }
+        Who { pid: process.pid, name, exited, cmd: cmd.filter(|_| exited) }
     }
 }
 

@@ -90,8 +90,8 @@ impl Restarts {
                 .map(|at| self.ended.remove(at));
             let start = Start {
                 job: job.clone(),
-                at: key.1.unwrap_or(now),
-                pid: Some(key.0),
+                at: key.started.unwrap_or(now),
+                pid: Some(key.pid),
                 is_restart: earlier.is_some(),
             };
             self.starts.push_back(start);

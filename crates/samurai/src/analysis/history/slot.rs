@@ -51,6 +51,12 @@ pub(super) struct Description {
 }
 
 impl Slot {
+    /// A sample's rates cover the time before it.
+    pub(super) fn start(&self) -> Duration {
+        let measured = Duration::try_from_secs_f32(self.cpu_secs).unwrap_or_default();
+        self.first.min(self.last.saturating_sub(measured))
+    }
+
     pub(super) fn length(&self) -> Duration {
         self.last.saturating_sub(self.first)
     }

@@ -138,7 +138,7 @@ impl History {
         let children: Vec<_> = earlier
             .iter()
             .filter(|it| {
-                it.parent == Some(parent.process.0)
+                it.parent == Some(parent.process.pid)
                     && it.weight > own
                     && !self.trails.is_alive(it.process)
             })

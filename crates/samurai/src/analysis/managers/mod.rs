@@ -10,7 +10,7 @@ use serde::Serialize;
 pub(crate) use supervisors::may_supervise;
 
 use crate::machine::{Detail, Process};
-use crate::patterns::listed;
+use crate::patterns::{SHELLS, listed};
 use crate::reading::Reading;
 use crate::{Pid, Text, lineage};
 
@@ -189,7 +189,7 @@ impl Stop {
 
 /// Whether waiting for a person is what a program of this name is for.
 pub(crate) fn is_interactive(name: &str) -> bool {
-    listed("sh bash dash zsh fish ksh tcsh less more man vi vim nano agetty getty", name)
+    listed(SHELLS, name) || listed("less more man vi vim nano agetty getty", name)
 }
 
 /// One word for a shell. Only a NUL cannot be quoted, and masked text has none.

@@ -14,6 +14,7 @@ pub(super) use limits::LimitsRow;
 pub(super) use process::{CpuColumns, ProcessList, ProcessRow, cmd, user};
 
 use crate::Text;
+use crate::machine::{Socket, SocketOwner};
 
 /// Text that xtop's formats spell `"?"` when it is unknown.
 pub(super) struct OrUnknown(pub(super) Option<Text>);
@@ -27,6 +28,27 @@ impl OrUnknown {
 impl Serialize for OrUnknown {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.0.as_deref().unwrap_or("?"))
+    }
+}
+
+/// Why a socket's row names no process.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Unowned {
+    Hidden,
+    Exited,
+    /// It is closing, or not yet accepted.
+    None,
+}
+
+impl Unowned {
+    /// For a socket of whose holders none could be read.
+    pub(super) fn of(socket: &Socket) -> Self {
+        match socket.owner {
+            SocketOwner::Processes(_) => Self::Exited,
+            SocketOwner::NotFound { .. } => Self::Hidden,
+            SocketOwner::Nobody => Self::None,
+        }
     }
 }
 

@@ -15,6 +15,8 @@ const LIST_CMD_BYTES: usize = 2000;
 const MIN_CMD_BYTES: usize = 200;
 /// A first guess at how many rows will fit.
 const USUAL_ROW_BYTES: usize = 250;
+/// They stand in for processes that exit between the ranking and the reading of their rows.
+const SPARE_ROWS: usize = 8;
 
 /// Rows as JSON, whose size is then known.
 #[derive(Serialize)]
@@ -69,20 +71,23 @@ impl ProcessRow {
         count: usize,
         reading: &Reading,
     ) -> Result<ProcessList, Error> {
-        let ranked = heaviest(processes, count, |process| metric.weight(process).noted(reading));
-        let cmd_bytes = (LIST_CMD_BYTES / ranked.len().max(1)).max(MIN_CMD_BYTES);
+        let weight = |process: &_| metric.weight(process).noted(reading);
+        let ranked = heaviest(processes, count + SPARE_ROWS, weight);
+        let all = count.min(ranked.len());
+        let cmd_bytes = (LIST_CMD_BYTES / all.max(1)).max(MIN_CMD_BYTES);
         let room = reading.caller().max_list_bytes();
         let (mut rows, mut bytes, mut unread) = (Vec::new(), "[".len(), &ranked[..]);
-        while !unread.is_empty() {
+        while !unread.is_empty() && rows.len() < all {
             let row_bytes = if rows.is_empty() { USUAL_ROW_BYTES } else { bytes / rows.len() };
+            let wanted = (all - rows.len()).min((room - bytes) / row_bytes + 1);
             let next;
-            (next, unread) = unread.split_at(unread.len().min((room - bytes) / row_bytes + 1));
+            (next, unread) = unread.split_at(unread.len().min(wanted));
             for process in reading.with_details(next.iter().copied(), Self::DETAILS)? {
                 let io = (metric == Metric::Io).then(|| process.io.noted(reading)).flatten();
                 let row = to_raw_value(&Self::new(&process, cmd_bytes, reading).with_io(io))?;
                 bytes += row.get().len() + ",".len();
                 if bytes > room {
-                    let (shown, all, limit) = (rows.len(), ranked.len(), room / 1000);
+                    let (shown, limit) = (rows.len(), room / 1000);
                     reading.note(format!(
                         "List cut to its first {shown} of {all} rows, to fit {limit} KB."
                     ));

@@ -1,4 +1,4 @@
-//! Leads in sockets: connections that have fallen silent, and input that gets lost.
+//! Leads in sockets: connections that have fallen silent, input that gets lost, and busy servers.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -8,13 +8,15 @@ use crate::Pid;
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::Party;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{CpuUse, Observed, Socket, SocketState};
+use crate::machine::{CpuUse, Observed, Process, Socket, SocketState};
 use crate::units::{counted, duration, size};
 
 /// Each takes one of its server's slots, of which there may be only a few dozen.
 const MANY_IDLE: usize = 8;
 /// Less may be a greeting or a goodbye on a connection that is not in use.
 const MUCH_UNREAD: u32 = 16 << 10;
+/// Of one core.
+const BUSY_PCT: f32 = 15.0;
 
 /// What a connection's silence looks like to the process that has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,8 +34,14 @@ enum Silence {
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
-    let mut signs = silent(sockets, scene);
-    signs.extend(sockets.iter().filter_map(dropping).chain(unreachable(scene)));
+    let mut signs = Vec::from_iter(sockets.iter().filter_map(dropping).chain(unreachable(scene)));
+    if sockets.iter().any(|socket| socket.remote.is_some()) {
+        let network = Network::new(sockets);
+        signs.extend(silent(sockets, &network, scene));
+        signs.extend(
+            scene.shortlist().iter().filter_map(|it| serving(it, sockets, &network, scene)),
+        );
+    }
     signs
 }
 
@@ -60,14 +68,25 @@ fn unreachable(scene: &Scene) -> impl Iterator<Item = Sign> {
     })
 }
 
-fn silent(sockets: &[Socket], scene: &Scene) -> Vec<Sign> {
-    if sockets.iter().all(|socket| socket.remote.is_none()) {
-        return Vec::new();
-    }
-    let network = Network::new(sockets);
+/// A worker with a single client, as a database has them, is busy because of that client.
+fn serving(worker: &Process, sockets: &[Socket], network: &Network, scene: &Scene) -> Option<Sign> {
+    let cpu = Some(worker.cpu.noted(scene.reading)?.own).filter(|&cpu| cpu >= BUSY_PCT)?;
+    let is_served = |socket: &&Socket| {
+        socket.holders().contains(&worker.pid) && network.side(socket) == Some(Side::Server)
+    };
+    let [only] = Vec::from_iter(sockets.iter().filter(is_served).take(2))[..] else { return None };
+    let client = plain(only.remote?).ip();
+    let what = format!(
+        "uses {cpu:.0}% of a core, and its only client is {client}{}",
+        at_peer(network.peer(only), scene)
+    );
+    Some(Sign { oddity: Oddity::BusyForAClient, pid: worker.pid, what, leads_to: None })
+}
+
+fn silent(sockets: &[Socket], network: &Network, scene: &Scene) -> Vec<Sign> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for socket in sockets {
-        let silent = silence(socket, &network).and_then(|(silence, server)| {
+        let silent = silence(socket, network).and_then(|(silence, server)| {
             Some((scene.process(socket.main_holder()?)?.name.clone(), silence, server))
         });
         silent.into_iter().for_each(|key| alike.entry(key).or_default().push(socket));

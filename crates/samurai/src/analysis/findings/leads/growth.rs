@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::{Oddity, Sign, running};
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::findings::trends::LEAKED_BYTES;
+use crate::analysis::inspection::Party;
 use crate::analysis::managers::is_interactive;
-use crate::machine::Process;
+use crate::machine::{Process, ProcessKey};
 use crate::units::{MIB, duration, size};
 use crate::{lineage, lock};
 
@@ -17,14 +18,14 @@ const MANY_RUNS: usize = 5;
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    slow_leaks(scene).chain(overlapping_runs(scene)).collect()
+    slow_leaks(scene).chain(overlapping_runs(scene)).chain(leftovers(scene)).collect()
 }
 
 fn slow_leaks(scene: &Scene) -> impl Iterator<Item = Sign> {
     let now = scene.reading.uptime();
     let leaks = lock(scene.history).trails.leaks(GROWN_BYTES, now);
     let slow = leaks.into_iter().filter(|(_, trend)| trend.amount < LEAKED_BYTES);
-    slow.map(|((pid, _), trend)| {
+    slow.map(|(ProcessKey { pid, .. }, trend)| {
         let (amount, span) = (size(trend.amount), duration(trend.span));
         let what = format!("has grown steadily by {amount} in the last {span}");
         Sign { oddity: Oddity::Growing, pid, what, leads_to: None }
@@ -40,22 +41,53 @@ fn overlapping_runs<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
     {
         families.entry((child.ppid, &child.name)).or_default().push(child);
     }
-    families.into_values().filter_map(|mut runs| {
-        runs.sort_by_key(|run| run.started);
-        let (oldest, count) = (*runs.first()?, runs.len());
-        runs.dedup_by(|later, earlier| later.started < earlier.started.map(|at| at + MIN_PAUSE));
-        (runs.len() >= MANY_RUNS && runs.len() > count / 2).then_some(())?;
+    families.into_values().filter_map(|runs| {
+        let (count, oldest) = (runs.len(), oldest_of_a_series(runs)?);
         let worker = innermost(oldest, scene).filter(|it| !is_interactive(&it.name))?;
         let age = duration(scene.reading.uptime().saturating_sub(oldest.started?));
         let what = format!(
             "has started {count} processes named {} one after another, and all are still there; \
-             the oldest is {age} old, and has come to pid {}{}",
+             the oldest is {age} old, and its work is in pid {}{}",
             oldest.name.cut(64),
             worker.pid,
             running(worker, scene)
         );
         Some(Sign { oddity: Oddity::PilingUp, pid: oldest.ppid?, what, leads_to: Some(worker.pid) })
     })
+}
+
+/// Each run of a job may leave a process behind, which pid 1 then adopts.
+fn leftovers<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    let adopted = scene.shortlist().iter().filter(|process| process.ppid == Some(1));
+    adopted.for_each(|process| namesakes.entry(&process.name).or_default().push(process));
+    namesakes.into_values().filter_map(|left| {
+        let (count, oldest) = (left.len(), oldest_of_a_series(left)?);
+        // What is left stays in the process group of the job, unless it makes its own.
+        let leader = oldest.group.filter(|&leader| leader != oldest.pid && leader != 1);
+        let origin = leader.and_then(|leader| scene.process(leader)).map(|leader| {
+            format!(
+                "; its process group is that of {}{}",
+                Party::of(leader),
+                running(leader, scene)
+            )
+        });
+        let what = format!(
+            "is the oldest of {count} of its name that were started one after another, and have no \
+             parent but pid 1{}",
+            origin.unwrap_or_default()
+        );
+        Some(Sign { oddity: Oddity::PilingUp, pid: oldest.pid, what, leads_to: None })
+    })
+}
+
+/// `None` unless there are many, and most were started apart.
+fn oldest_of_a_series(mut runs: Vec<&Process>) -> Option<&Process> {
+    let count = runs.len();
+    (count >= MANY_RUNS).then_some(())?;
+    runs.sort_by_key(|run| run.started);
+    runs.dedup_by(|later, earlier| later.started < earlier.started.map(|at| at + MIN_PAUSE));
+    runs.first().copied().filter(|_| runs.len() >= MANY_RUNS && runs.len() > count / 2)
 }
 
 /// The process at the end of the line of eldest children.

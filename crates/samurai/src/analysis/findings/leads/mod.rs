@@ -44,6 +44,7 @@ enum Oddity {
     Unanswered,
     PilingUp,
     Growing,
+    BusyForAClient,
     WritesOldFile,
     IdleConnections,
     HoldsLock,
