@@ -16,9 +16,8 @@ const IDLE: Duration = Duration::from_secs(30);
 pub fn run(processes: usize, other: Option<&str>) {
     let sleeper = crowd::gather(processes);
     let more = if other.is_some() { " Other xtop | Its ratio |" } else { "" };
-    println!(
-        "\n| {processes} processes | xtop | Baseline | Ratio | Target |{more}\n|---|--:|--:|--:|--:|"
-    );
+    println!("\n| {processes} processes | xtop | Baseline | Ratio | Target |{more}");
+    println!("|---|--:|--:|--:|--:|{}", other.map_or("", |_| "--:|--:|"));
     let start = |side| match (side, other) {
         (0, _) => Server::xtop(),
         (2, Some(other)) => Server::other_xtop(other),

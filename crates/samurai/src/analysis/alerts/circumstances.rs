@@ -61,8 +61,8 @@ pub(super) fn signs<'a>(
             let in_storm = is_new(process) && storms.contains_key(&process.name);
             let sign = in_scratch_folder(process, scratch, &found[first..], in_storm, is_busy);
             found.push((process, sign));
-        } else if is_busy && profile.placement.is_directly_in_hidden_folder {
-            let evidence = format!("runs from a hidden folder: {}; {BUSY}", shown_exe(process));
+        } else if let Some(doubt) = profile.placement.doubt.filter(|_| is_busy) {
+            let evidence = format!("{doubt}: {}; {BUSY}", shown_exe(process));
             found.push((process, SuspiciousExePath.finds(Warning, evidence)));
         }
         found.extend(profile.signs.iter().map(|sign| (process, sign.clone())));

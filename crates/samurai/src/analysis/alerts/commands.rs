@@ -1,6 +1,7 @@
 //! The rules that read a command line.
 
-use super::sign::Rule::{KnownThreatPattern, SuspiciousPipeOrDownload};
+use super::programs::TOOL_FOLDERS;
+use super::sign::Rule::{KnownThreatPattern, SuspiciousExePath, SuspiciousPipeOrDownload};
 use super::sign::{Rule, Sign};
 use crate::analysis::Severity::{self, Critical, Warning};
 use crate::patterns::{Pattern, has_any};
@@ -25,7 +26,7 @@ macro_rules! into_interpreter {
 }
 
 /// For each rule, the first that matches counts.
-static RULES: [CommandRule; 8] = [
+static RULES: [CommandRule; 9] = [
     CommandRule {
         rule: KnownThreatPattern,
         severity: Critical,
@@ -150,6 +151,22 @@ static RULES: [CommandRule; 8] = [
         pattern: Pattern::new(
             |cmd| cmd.contains("chmod") && has_any(cmd, &["/tmp", "/dev/shm"]),
             r"\b (?: curl | wget | tftp ) \s .* \b chmod \s+ (?: \w*\+x | 7\d\d ) \s [^;&]* [;&]+ \s* (?: nohup \s+ )? (?: \./ | /tmp/ | /var/tmp/ | /dev/shm/ )",
+        ),
+    },
+    CommandRule {
+        rule: SuspiciousExePath,
+        severity: Warning,
+        finding: "runs a script that is hidden or disguised in a scratch folder",
+        needs_interpreter: true,
+        pattern: Pattern::new(
+            // Test libraries make their folders as `.tmpXXXXXX`.
+            |cmd| {
+                has_any(cmd, &["/tmp/", "/dev/shm/"])
+                    && !has_any(cmd, &TOOL_FOLDERS)
+                    && !cmd.contains("/.tmp")
+            },
+            r"^ \S+ \s (?: /var )? (?: /tmp | /dev/shm ) / (?: \S* / )?
+                (?: \. [^\s/] | [^\s/]+ \. (?: txt | jpe?g | png | gif | ico | css ) (?: \s | $ ) )",
         ),
     },
 ];

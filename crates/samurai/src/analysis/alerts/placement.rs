@@ -15,8 +15,8 @@ pub(super) struct Placement {
     pub(super) is_in_a_home: bool,
     /// What is odd about it, if that is enough for an alert.
     pub(super) oddity: Option<Oddity>,
-    /// Tools keep their programs deeper, as in `.cargo/bin`.
-    pub(super) is_directly_in_hidden_folder: bool,
+    /// What is odd about it, if that is enough only in a busy process.
+    pub(super) doubt: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +43,8 @@ impl Placement {
         let is_under = |folders: &[&str]| folders.iter().any(|folder| exe.starts_with(folder));
         let (folder, file) = exe.trim_end_matches(DELETED).rsplit_once('/').unwrap_or_default();
         let explained = has_any(exe, &programs::TOOL_FOLDERS);
-        // runc copies itself into memory to guard its own file.
-        let in_memory = exe.starts_with("/memfd:") && !exe.starts_with("/memfd:runc");
+        // runc and crun copy themselves into memory to guard their own files.
+        let in_memory = exe.starts_with("/memfd:") && !is_under(&["/memfd:runc", "/memfd:crun"]);
         let scratch = (in_memory || is_under(&programs::SCRATCH_FOLDERS)).then(|| Scratch {
             explained,
             is_trial: has_any(file, &programs::TRIAL_NAMES) || folder.contains("/bench"),
@@ -59,14 +59,29 @@ impl Placement {
             is_packaged: is_service || is_under(&programs::PACKAGE_FOLDERS),
             is_in_a_home: is_under(&["/home/"]),
             oddity: Oddity::of(exe, folder, file).filter(|_| !explained && scratch.is_none()),
-            is_directly_in_hidden_folder: !explained && is_hidden_folder(folder),
+            doubt: doubt(folder, file).filter(|_| !explained),
         }
     }
 
     /// Whether a deleted file or a busy process would make it suspicious.
     pub(super) fn needs_a_closer_look(self) -> bool {
-        self.scratch.is_some() || self.is_directly_in_hidden_folder
+        self.scratch.is_some() || self.doubt.is_some()
     }
+}
+
+fn doubt(folder: &str, file: &str) -> Option<&'static str> {
+    // Tools keep their programs deeper, as in `.cargo/bin`.
+    let hidden = is_hidden_folder(folder).then_some("runs from a hidden folder");
+    hidden.or(looks_generated(file).then_some("has an executable with a random name"))
+}
+
+/// Hex, or letters and digits that alternate more than they do in `sha256sum` or `mp4box2`.
+fn looks_generated(name: &str) -> bool {
+    let name = name.as_bytes();
+    let is_switch = |pair: &&[u8]| pair.iter().filter(|it| it.is_ascii_digit()).count() == 1;
+    let switches = name.windows(2).filter(is_switch).count();
+    let least = if name.iter().all(u8::is_ascii_hexdigit) { 1 } else { 4 };
+    name.len() >= 6 && name.iter().all(u8::is_ascii_alphanumeric) && switches >= least
 }
 
 /// libtool runs the programs that it has built from `.libs`.

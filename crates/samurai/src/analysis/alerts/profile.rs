@@ -193,7 +193,8 @@ impl Subject<'_> {
             return found(Critical, "a kernel thread", name);
         }
 
-        let claim = program_name(self.claim.trim_end_matches(':'));
+        // A login shell starts with a dash, and a title ends its name with a colon.
+        let claim = program_name(self.claim.trim_start_matches('-').trim_end_matches(':'));
         let cmd = self.cmd.map_or("", RawText::for_rules);
         let is_plain =
             |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "_-/:".contains(it);
@@ -206,10 +207,10 @@ impl Subject<'_> {
         }
         let is_deleted = self.exe.is_some_and(|exe| exe.for_rules().ends_with(DELETED));
         let is_other = !self.file.contains(claim) && !listed(programs::MULTI_CALL, self.file);
-        if listed(programs::BORROWED_NAMES, claim)
-            && is_other
-            && (is_deleted || self.file.starts_with("perl"))
-        {
+        let is_borrowed = listed(programs::BORROWED_TOOLS, claim) && self.exe.is_some()
+            || listed(programs::BORROWED_SERVERS, claim)
+                && (is_deleted || self.file.starts_with("perl"));
+        if is_borrowed && is_other {
             return found(Warning, "a common tool", claim);
         }
         let name =

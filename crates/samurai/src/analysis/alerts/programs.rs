@@ -16,11 +16,14 @@ pub(super) const SYSTEM_PROGRAMS: &str = "sshd systemd systemd-journald systemd-
     systemd-networkd systemd-resolved systemd-udevd cron crond atd rsyslogd syslogd dbus-daemon \
     agetty auditd polkitd acpid irqbalance NetworkManager launchd svchost lsass csrss winlogon";
 /// Names that bots give themselves, though no interpreter or deleted file has a reason to.
-pub(super) const BORROWED_NAMES: &str = "rsync httpd apache2 bash ps cat ls top netstat ifconfig id \
-    who whoami uptime grep sleep getty";
+pub(super) const BORROWED_SERVERS: &str = "rsync httpd apache2 getty";
+/// Likewise, but no other program at all has a reason to.
+pub(super) const BORROWED_TOOLS: &str =
+    "bash ps cat ls top netstat ifconfig route id who whoami uptime grep sleep pwd echo";
 
 /// Programs that run under many names.
-pub(super) const MULTI_CALL: &str = "busybox toybox coreutils systemd systemd-executor udevadm";
+pub(super) const MULTI_CALL: &str =
+    "busybox toybox coreutils uu-coreutils uutils systemd systemd-executor udevadm";
 pub(super) const KERNEL_THREADS: &str = "kworker kthreadd ksoftirqd kswapd kcompactd khugepaged \
     kdevtmpfs kauditd ksmd kblockd khungtaskd kintegrityd kthrotld kstrp \
     kpsmoused kverityd ksuspend_usbd kaluad kmpathd kdmflush kjournald";
@@ -116,7 +119,7 @@ pub(super) const DATA_FOLDER_NAMES: [&str; 4] = ["/log", "/logs", "/upload", "/u
 pub(super) const TRIAL_NAMES: [&str; 5] = ["a.out", "test", "bench", "fuzz", "installer"];
 
 /// Parts of the paths from which build tools and self-mounting applications run.
-pub(super) const TOOL_FOLDERS: [&str; 17] = [
+pub(super) const TOOL_FOLDERS: [&str; 19] = [
     "/go-build",
     "/.mount_",
     "/_MEI",
@@ -126,6 +129,8 @@ pub(super) const TOOL_FOLDERS: [&str; 17] = [
     "/target/release/",
     "/build/",
     "/pip-",
+    "/python-build.",
+    "/rustdoctest",
     "/pytest-of-",
     "/node_modules/",
     "/.venv/",
