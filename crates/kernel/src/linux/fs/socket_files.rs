@@ -44,7 +44,7 @@ pub(super) fn socket_uses(
     let own = access.prober.read_one(Subject::Machine("unix sockets"), read).flatten();
     let own = own.inspect_err(|&cause| gaps.push(Source::Sockets.gap(cause))).unwrap_or_default();
     let mut namespaces = vec![(None, own)];
-    let members = table.network_members(access)?.merge_into(gaps);
+    let members = table.network_members(access, true)?.merge_into(gaps);
     let others = representatives(&members, |namespaces| namespaces.network, gaps);
     let read = |proc: &_, member: Member| UnixSockets::read(proc, Some(member.tasks.first));
     for (member, found) in scan(access, &others, Subject::Namespace, read) {

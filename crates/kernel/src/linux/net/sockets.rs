@@ -26,7 +26,9 @@ pub(in crate::linux) fn sockets(
     scope: Scope,
 ) -> Result<Partial<Vec<Socket>>, Gap> {
     let Partial { found: mut listed, mut gaps } = own(access, query)?;
-    let members = table.network_members(access)?.merge_into(&mut gaps);
+    // A search for trouble that has lasted can miss a namespace of the last few milliseconds.
+    let must_find_all = matches!(scope, Scope::All) && query != SocketQuery::BackedUp;
+    let members = table.network_members(access, must_find_all)?.merge_into(&mut gaps);
     let others = representatives(&members, |it| it.network, &mut gaps);
     let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.tasks.first), query);
     for (member, found) in scan(access, &others, Subject::Namespace, read) {

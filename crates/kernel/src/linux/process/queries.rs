@@ -52,8 +52,9 @@ impl Table {
     pub(in crate::linux) fn network_members(
         &mut self,
         access: &mut Access,
+        by_identity: bool,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, true)?.map(members))
+        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, by_identity)?.map(members))
     }
 
     /// For each of `wanted` that some process has open, those processes.

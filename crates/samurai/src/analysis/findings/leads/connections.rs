@@ -96,7 +96,7 @@ fn silent(sockets: &[Socket], network: &Network, scene: &Scene) -> Vec<Sign> {
         let longest = *sockets.iter().max_by_key(|socket| idle(socket))?;
         let (pid, peer) = (longest.main_holder()?, network.peer(longest));
         let (count, time) = (counted(sockets.len(), "connection"), duration(idle(longest)));
-        let to = format!("{server}{}", at_peer(peer, scene));
+        let to = || format!("{server}{}", at_peer(peer, scene));
         let (oddity, what, leads_to) = match silence {
             Silence::NotConnected => (
                 Oddity::Unanswered,
@@ -106,20 +106,21 @@ fn silent(sockets: &[Socket], network: &Network, scene: &Scene) -> Vec<Sign> {
             Silence::Unread => (
                 Oddity::HeldUp,
                 format!(
-                    "has left {} unread for {time} on a connection with {to}",
-                    size(longest.unread.into())
+                    "has left {} unread for {time} on a connection with {}",
+                    size(longest.unread.into()),
+                    to()
                 ),
                 Some(pid),
             ),
             Silence::Unanswered => (
                 Oddity::Unanswered,
-                format!("has had no answer for up to {time} on {count} to {to}"),
+                format!("has had no answer for up to {time} on {count} to {}", to()),
                 peer,
             ),
             _ if sockets.len() < MANY_IDLE => return None,
             Silence::Idle => (
                 Oddity::IdleConnections,
-                format!("holds {count} to {to}, idle for up to {time}"),
+                format!("holds {count} to {}, idle for up to {time}", to()),
                 None,
             ),
             Silence::FromOutside => (
