@@ -24,8 +24,9 @@ pub(crate) use subjects::Subject;
 
 /// How often the caller looks at a batch that is not finished.
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);
-/// A batch that is not done after this gets all the workers that it can use.
-const HEAD_START: Duration = Duration::from_millis(1);
+/// A batch that is not done after this gets all the workers that it can use. A wait that ends
+/// before the next scheduler tick has the kernel reprogram its timer, which slows every small batch.
+const HEAD_START: Duration = Duration::from_millis(5);
 /// Reads that are blocked at this many checks in a row are stuck. That is 0.7 s, or longer if the
 /// server is starved, when whatever it waits for may be starved too.
 const PATIENCE_CHECKS: u32 = 35;
