@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 use xtop_extension_api::{ExtensionContext, ExtensionHost};
 use xtop_extension_mcp::{Connection, McpExtension};
 
-use super::arguments::Arguments;
-
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub struct Answer {
@@ -21,12 +19,12 @@ pub fn call(
     extension: &McpExtension,
     host: &mut impl ExtensionHost,
     name: &str,
-    arguments: &Arguments,
+    arguments: impl Serialize,
 ) -> Outcome<Answer> {
     #[derive(Serialize)]
-    struct Call<'a> {
+    struct Call<'a, A> {
         name: &'a str,
-        arguments: &'a Arguments,
+        arguments: A,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
