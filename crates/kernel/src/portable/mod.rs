@@ -247,7 +247,12 @@ impl Gauges for Portable {
     }
 
     fn walk(&mut self, path: &str) -> Result<Box<dyn FolderWalk>, Refusal> {
-        let root = absolute(path)
+        // A space at the end is a slip, unless the folder's name really has it.
+        let given = path.to_owned();
+        let exists = move || absolute(&given).is_ok_and(|path| path.exists());
+        let is_exact = path == path.trim_end()
+            || self.prober.read_one(Subject::Machine("folder"), exists) == Ok(true);
+        let root = absolute(if is_exact { path } else { path.trim_end() })
             .map_err(|error| Refusal::Because(format!("path is not a usable path: {error}")))?;
         Ok(Box::new(Walk::start(root, Default::default())?))
     }
