@@ -108,8 +108,8 @@ impl Parser {
             .and_then(|(cause, rest)| Some((cause, rest.split_once("Killed process ")?.1)))
         {
             let (pid, name) = victim.rsplit_once(") total-vm")?.0.split_once(" (")?;
-            let limit = self.limit.take().filter(|_| cause.contains("cgroup"));
             let is_of_group = cause.contains("cgroup");
+            let limit = self.limit.take().filter(|_| is_of_group);
             return Some((
                 name,
                 KernelEventKind::OomKill {

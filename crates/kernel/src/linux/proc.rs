@@ -141,6 +141,11 @@ pub(super) fn words_after<'a>(text: &'a str, key: &str) -> impl Iterator<Item = 
     text.lines().find_map(after_key).unwrap_or_default().split_ascii_whitespace()
 }
 
+/// The number after `name` in a line of `sockstat`, such as `TCP: inuse 4 orphan 0 tw 2`.
+pub(super) fn sockstat_count(sockstat: &str, line: &str, name: &str) -> Option<u64> {
+    words_after(sockstat, line).skip_while(|word| *word != name).nth(1)?.parse().ok()
+}
+
 /// The number after `key`, in a file of `key value` lines.
 pub(super) fn field<T: FromStr>(text: &str, key: &str) -> Option<T> {
     words_after(text, key).next()?.parse().ok()

@@ -8,7 +8,7 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::access::Access;
-use super::proc::{column, field, words_after};
+use super::proc::{column, field, sockstat_count, words_after};
 use crate::rates::counters::{CpuCounters, DiskCounters, IoCounters, PressureCounters, Ticks};
 
 /// `diskstats` counts in these, whatever the device's own.
@@ -52,11 +52,8 @@ pub(super) fn load(access: &mut Access) -> Result<[f64; 3], Gap> {
 pub(super) fn file_table(access: &mut Access) -> Result<Capacity, Gap> {
     parsed(access.machine_file("sys/fs/file-nr"), Source::DescriptorLimit, |counts| {
         let (open, total): (u64, u64) = (column(counts, 0)?, column(counts, 2)?);
-        Some(Capacity {
-            total,
-            free: total.saturating_sub(open),
-            available: total.saturating_sub(open),
-        })
+        let free = total.saturating_sub(open);
+        Some(Capacity { total, free, available: free })
     })
 }
 
@@ -66,9 +63,7 @@ pub(super) fn ephemeral_ports(access: &mut Access) -> Result<Capacity, Gap> {
         column::<u64>(range, 1)?.checked_sub(column(range, 0)?).map(|width| width + 1)
     })?;
     parsed(access.machine_file("net/sockstat"), Source::Sockets, |counts| {
-        let count = |name| {
-            words_after(counts, "TCP:").skip_while(|word| *word != name).nth(1)?.parse::<u64>().ok()
-        };
+        let count = |name| sockstat_count(counts, "TCP:", name);
         let free = total.saturating_sub(count("alloc")? + count("tw")?);
         Some(Capacity { total, free, available: free })
     })

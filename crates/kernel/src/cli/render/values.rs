@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use xtop_plugin_samurai::{Severity, duration};
 
-use super::page::{style_of, styled};
+use super::page::{PLAIN, style_of, styled};
 
 pub(super) type Object = Map<String, Value>;
 
@@ -28,10 +28,10 @@ pub(super) fn label(key: &str) -> String {
 pub(super) fn text(key: &str, value: &Value) -> String {
     match (value, value.as_u64()) {
         (Value::Null, _) => "-".into(),
-        (Value::String(word), _) => match Severity::deserialize(value) {
-            Ok(severity) if key == "severity" => styled(style_of(severity), word),
-            _ => word.clone(),
-        },
+        (Value::String(word), _) if key == "severity" => {
+            styled(Severity::deserialize(value).map_or(PLAIN, style_of), word)
+        }
+        (Value::String(word), _) => word.clone(),
         (Value::Array(items), _) if items.is_empty() => "none".into(),
         (Value::Array(items), _) => {
             Vec::from_iter(items.iter().map(|item| text(key, item))).join(", ")

@@ -19,7 +19,7 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::diag::Diag;
-use crate::linux::proc::{Proc, is_absent, words_after};
+use crate::linux::proc::{Proc, is_absent, sockstat_count};
 
 /// By the kernel's numbers, from 1 (`include/net/tcp_states.h`).
 const STATES: [SocketState; 12] = [
@@ -115,14 +115,9 @@ impl InetSockets {
 
 impl Table {
     /// No fewer than the sockets that listen or are connected, which is much cheaper than a dump.
-    fn in_use(self, proc: &Proc, task: &str) -> Option<usize> {
+    fn in_use(self, proc: &Proc, task: &str) -> Option<u64> {
         let count = |file: &str, line: &str, name: &str| {
-            let counts = proc.text(format!("{task}/net/{file}")).ok()?;
-            words_after(&counts, line)
-                .skip_while(|word| *word != name)
-                .nth(1)?
-                .parse::<usize>()
-                .ok()
+            sockstat_count(&proc.text(format!("{task}/net/{file}")).ok()?, line, name)
         };
         let file = if self.family == AF_INET { "sockstat" } else { "sockstat6" };
         let hashed = count(file, &format!("{}:", self.file.to_uppercase()), "inuse")?;
@@ -136,7 +131,7 @@ impl Table {
         self,
         diag: &Diag,
         query: SocketQuery,
-        in_use: Option<usize>,
+        in_use: Option<u64>,
     ) -> Result<Vec<InetSocket>, Errno> {
         let (plain, memory) = (ExtensionFlags::empty(), ExtensionFlags::SKMEMINFO);
         // For TCP, asking for `CLOSE` would only make the kernel walk every connection.
