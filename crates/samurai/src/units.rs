@@ -41,6 +41,16 @@ pub(crate) fn listing(items: impl IntoIterator<Item = impl ToString>, conjunctio
     }
 }
 
+/// The first `most` of `items` and then, if there are more, what `rest` calls their number.
+pub(crate) fn first_few(
+    items: &[impl ToString],
+    most: usize,
+    rest: fn(usize) -> String,
+) -> impl Iterator<Item = String> {
+    let more = (items.len() > most).then(|| rest(items.len() - most));
+    items.iter().take(most).map(ToString::to_string).chain(more)
+}
+
 /// `45s`, `3m 5s` or `3h 12m`: the two largest units.
 pub fn duration(time: std::time::Duration) -> String {
     let whole =

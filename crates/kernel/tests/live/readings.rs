@@ -28,7 +28,7 @@ fn a_busy_loop_has_its_true_rate_on_the_first_call_and_near_zero_once_it_sleeps(
     busy.signal("USR1");
     busy.wait_for_state('S');
     // A window is at most two intervals long, or two of the portable reader's shortest.
-    std::thread::sleep(Duration::from_millis(600));
+    std::thread::sleep(Duration::from_millis(if cfg!(feature = "portable") { 600 } else { 300 }));
     assert_eq!(server.info(busy.pid())["cpu"], 0.0);
 }
 

@@ -14,7 +14,7 @@ use crate::analysis::rank::{self, Metric};
 use crate::machine::{Detail, Gap, IoRate};
 use crate::reading::Reading;
 use crate::state::State;
-use crate::units::{counted, listing, percent, tenths};
+use crate::units::{counted, first_few, listing, percent, tenths};
 use crate::{Error, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose the machine").described(
@@ -119,9 +119,8 @@ fn verdict(Findings { found, not_checked }: &Findings) -> String {
         if not_checked.is_empty() {
             return "nothing wrong".into();
         }
-        let named = not_checked.iter().take(MAX_NAMED_KINDS).map(ToString::to_string);
-        let more = not_checked.len().checked_sub(MAX_NAMED_KINDS).filter(|&more| more > 0);
-        let kinds = listing(named.chain(more.map(|more| format!("{more} more"))), "or");
+        let named = first_few(not_checked, MAX_NAMED_KINDS, |more| format!("{more} more"));
+        let kinds = listing(named, "or");
         return format!("No problem found, but could not check {kinds}.");
     };
     let culprit = match (&blame.crowd, blame.processes.first()) {

@@ -237,7 +237,10 @@ fn a_diagnosis_that_could_not_look_does_not_say_nothing_wrong() {
         let mut samurai = healthy();
         samurai.machine().withheld = Some(source.gap(Cause::Unreadable));
         let diagnosis = ask(&mut samurai, SYSTEM_DIAGNOSE, "");
-        assert!(diagnosis["verdict"].as_str().unwrap().contains("could not check"), "{diagnosis}");
+        let verdict = diagnosis["verdict"].as_str().unwrap();
+        // Without the processes, there are too many kinds for a verdict to name.
+        let named = if source == ProcessList { "memory_leak" } else { kind };
+        assert!(verdict.contains("could not check") && verdict.contains(named), "{diagnosis}");
         assert!(diagnosis["not_checked"].as_array().unwrap().contains(&kind.into()));
     }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::levels::Trend;
+use super::levels::{LEAK_SPAN, Trend};
 use super::slot::{Description, REACH};
 use super::trail::{Growth, STEP_BYTES, Trail};
 use crate::machine::{Process, ProcessKey};
 use crate::{Pid, Text};
 
 const MAX_EXITED: usize = 64;
-const LEAK_SPAN: Duration = Duration::from_secs(20);
 /// A process is still growing if it has risen steadily for this long.
 const GROWING_SPAN: Duration = Duration::from_secs(4);
 

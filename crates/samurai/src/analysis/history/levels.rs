@@ -4,6 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 use std::time::Duration;
 
+/// A rise must have been steady for this long to count as a leak.
+pub(super) const LEAK_SPAN: Duration = Duration::from_secs(20);
 const KEPT: Duration = Duration::from_secs(120);
 /// Samples closer than this are not kept, so that the size does not depend on the interval.
 const STEP: Duration = Duration::from_millis(900);

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use super::levels::Trend;
+use super::levels::{LEAK_SPAN, Trend};
 use super::restarts::Start;
 use super::timeline::History;
 use crate::machine::{LockWait, ProcessKey};
 
 const FILLING_SPAN: Duration = Duration::from_secs(10);
-const LEAK_SPAN: Duration = Duration::from_secs(20);
 const LEAKED_THREADS: u64 = 50;
 const LEAKED_DESCRIPTORS: u64 = 40;
 

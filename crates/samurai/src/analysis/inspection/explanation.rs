@@ -5,7 +5,7 @@ use super::lock_chain::LockChain;
 use super::party::Party;
 use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, Scope, Wait, WaitReason};
 use crate::reading::Reading;
-use crate::units::{counted, listing};
+use crate::units::{counted, first_few, listing};
 use crate::{Pid, Text};
 
 /// A process with more connections is a server, whose waiting for all of them says nothing.
@@ -226,7 +226,5 @@ impl Endpoint<'_> {
 }
 
 fn named(parties: &[Party]) -> String {
-    let more =
-        parties.len().checked_sub(3).filter(|&more| more > 0).map(|more| counted(more, "other"));
-    listing(parties.iter().take(3).map(Party::to_string).chain(more), "and")
+    listing(first_few(parties, 3, |more| counted(more, "other")), "and")
 }
