@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 use xtop_plugin_samurai::machine::{
-    Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock,
+    Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock, Hint,
     KernelEvent, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd,
     ProcessHandle, Refusal, ResourceLimit, Scheduling, Scope, Socket, SocketQuery, Thread,
     UnixSocket, WrittenFile,
@@ -236,8 +236,13 @@ impl Gauges for Linux {
         net::unreachable_listeners(&mut self.access, &mut self.table)
     }
 
-    fn held_up(&mut self, scope: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
-        let members = self.table.waiters(&mut self.access, scope, |it| it.is_held_up)?;
+    fn hinted(&mut self, hint: Hint, scope: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
+        let members = match hint {
+            Hint::WaitsUnusually if cgroup::may_freeze_sleepers(&mut self.access) => {
+                self.table.members_in(&mut self.access, scope)?
+            }
+            _ => self.table.hinted(&mut self.access, scope, hint)?,
+        };
         Ok(members.map(|members| members.iter().map(|member| member.pid).collect()))
     }
 

@@ -155,3 +155,17 @@ pub(super) fn field<T: FromStr>(text: &str, key: &str) -> Option<T> {
 pub(super) fn column<T: FromStr>(text: &str, index: usize) -> Option<T> {
     text.split_ascii_whitespace().nth(index)?.parse().ok()
 }
+
+/// The threads of the whole machine, as `loadavg` counts them.
+#[derive(Clone, Copy)]
+pub(super) struct TaskCounts {
+    pub(super) runnable: usize,
+    pub(super) all: usize,
+}
+
+impl TaskCounts {
+    pub(super) fn parse(loadavg: &str) -> Option<Self> {
+        let (runnable, all) = loadavg.split(' ').nth(3)?.split_once('/')?;
+        Some(Self { runnable: runnable.parse().ok()?, all: all.parse().ok()? })
+    }
+}

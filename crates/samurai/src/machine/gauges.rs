@@ -7,6 +7,7 @@ use super::events::KernelEvent;
 use super::files::{OpenFiles, WrittenFile};
 use super::folders::FolderWalk;
 use super::gap::{Cause, Gap, Partial, Refusal, Source};
+use super::hint::Hint;
 use super::limits::ResourceLimit;
 use super::locks::{HeldLock, LockWait};
 use super::network::{Socket, SocketQuery};
@@ -127,8 +128,8 @@ pub trait Gauges {
         unsupported(Source::UnixPeers)
     }
 
-    /// The processes in the scope that wait for room to write, or for a named pipe's other end.
-    fn held_up(&mut self, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
+    /// The processes in the scope that have a hint, in pid order.
+    fn hinted(&mut self, _: Hint, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
         unsupported(Source::Waits)
     }
 

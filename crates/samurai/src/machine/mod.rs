@@ -9,6 +9,7 @@ mod files;
 mod folders;
 mod gap;
 mod gauges;
+mod hint;
 mod limits;
 mod locks;
 mod network;
@@ -28,6 +29,7 @@ pub use files::{FileHolder, FileId, FileUse, Holding, KernelUse, OpenFiles, Writ
 pub use folders::{CrowdedFolder, FolderPart, FolderUsage, FolderWalk, RecentFile};
 pub use gap::{Cause, Gap, Observed, Partial, Refusal, Source};
 pub use gauges::Gauges;
+pub use hint::Hint;
 pub use limits::{
     Cgroups, Confinement, CpuLimit, LimitScope, Limits, MemoryLimit, MemoryLimitKind, PidsLimit,
     ResourceLimit,

@@ -291,8 +291,9 @@ impl Gauges for MadeUp {
         self.give(Source::Sockets, Partial::default())
     }
 
-    fn held_up(&mut self, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
-        self.give(Source::Waits, Partial::default())
+    fn hinted(&mut self, hint: Hint, _: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
+        let pids = self.processes.keys().copied().filter(|_| hint != Hint::HeldUp);
+        self.give(Source::Waits, Partial::whole(pids.collect()))
     }
 
     fn written_files(&mut self, _: Scope) -> Result<Partial<Vec<WrittenFile>>, Gap> {

@@ -6,7 +6,7 @@ mod membership;
 mod tests;
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::DirEntryExt;
+use std::os::unix::fs::{DirEntryExt, MetadataExt};
 
 use xtop_plugin_samurai::machine::{Gap, LimitScope, Partial, Source};
 use xtop_plugin_samurai::{Pid, Text};
@@ -77,6 +77,14 @@ pub(super) fn is_frozen(proc: &Proc, mounts: &[Mount], pid: Pid) -> bool {
             .is_some_and(|folder| proc.text(folder.join(file)).is_ok_and(|it| it.contains(frozen)))
     };
     says("", "cgroup.events", "frozen 1") || says("freezer", "freezer.state", "FROZEN")
+}
+
+/// The freezer of v1 does not wake a process to freeze it. It cannot freeze its root group, which
+/// is all that it has if that folder has only two links.
+pub(super) fn may_freeze_sleepers(access: &mut Access) -> bool {
+    let is_freezer = |mount: &&Mount| mount.kind == "cgroup" && mount.has_option("freezer");
+    let has_groups = |mount: &Mount| mount.point.metadata().is_ok_and(|it| it.nlink() != 2);
+    access.mounts().unwrap_or_default().iter().filter(is_freezer).any(has_groups)
 }
 
 /// systemd opens a unit's sockets from inside that unit's group, whose id is its folder's inode.

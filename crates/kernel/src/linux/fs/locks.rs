@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use xtop_plugin_samurai::machine::{
-    FileId, Gap, HeldLock, Lock, LockKind, LockState, LockWait, Partial, Scope, Source,
+    FileId, Gap, HeldLock, Hint, Lock, LockKind, LockState, LockWait, Partial, Scope, Source,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -91,8 +91,7 @@ pub(super) fn waiting(
     table: &mut Table,
     scope: Scope,
 ) -> Result<Partial<Vec<Waiting>>, Gap> {
-    let Partial { found: members, mut gaps } =
-        table.waiters(access, scope, |waits| waits.may_wait_for_a_lock)?;
+    let Partial { found: members, mut gaps } = table.hinted(access, scope, Hint::WaitsForLock)?;
     if members.is_empty() {
         return Ok(Partial { found: Vec::new(), gaps });
     }

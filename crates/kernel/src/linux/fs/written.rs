@@ -25,10 +25,8 @@ pub(in crate::linux) fn written_files(
         let mut files = HashMap::new();
         each_descriptor(proc, member.tasks, |descriptor| {
             let link = descriptor.link;
-            let is_device = link.starts_with(b"/dev/") && !link.starts_with(b"/dev/shm/");
             // A file on a dead mount has no inode to give, and cannot be growing.
-            if link.starts_with(b"/")
-                && !is_device
+            if descriptor.is_file()
                 && descriptor.has(PipeEnd::Write)?
                 && let Ok(inode) = descriptor.inode()
                 && let Some(bytes) = inode.bytes()

@@ -62,18 +62,22 @@ impl Descriptor<'_> {
         inode(b"socket:[").map(Channel::Socket).or_else(|| inode(b"pipe:[").map(Channel::Pipe))
     }
 
-    /// Goes by the link alone, which shows a named pipe as a file.
+    /// Whether it has a path and is no device. Like the next, it takes a named pipe for a file.
+    pub(in crate::linux) fn is_file(&self) -> bool {
+        self.is_under(&["/"]) && (!self.is_under(&["/dev/"]) || self.is_under(&["/dev/shm/"]))
+    }
+
+    fn is_under(&self, starts: &[&str]) -> bool {
+        starts.iter().any(|start| self.link.starts_with(start.as_bytes()))
+    }
+
     pub(super) fn opened(&self) -> Opened {
-        let is_under =
-            |starts: &[&str]| starts.iter().any(|it| self.link.starts_with(it.as_bytes()));
         match self.channel() {
             Some(Channel::Socket(inode)) => Opened::Socket(inode),
             Some(Channel::Pipe(inode)) => Opened::Pipe(inode),
-            None if is_under(&TERMINALS) => Opened::Terminal(Text::new(self.link)),
-            None if is_under(&["/dev/"]) && !is_under(&["/dev/shm/"]) => {
-                Opened::Device(Text::new(self.link))
-            }
-            None if is_under(&["/"]) => Opened::File(Text::new(self.link)),
+            None if self.is_file() => Opened::File(Text::new(self.link)),
+            None if self.is_under(&TERMINALS) => Opened::Terminal(Text::new(self.link)),
+            None if self.is_under(&["/"]) => Opened::Device(Text::new(self.link)),
             None => {
                 let link = String::from_utf8_lossy(self.link);
                 Opened::Other(Text::new(

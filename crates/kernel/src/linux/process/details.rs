@@ -9,7 +9,7 @@ use xtop_plugin_samurai::machine::{Gap, MemoryKinds, Opened, ResourceLimit, Sour
 use super::descriptors::each_descriptor;
 use super::stat::Stat;
 use crate::linux::access::Access;
-use crate::linux::proc::{column, field};
+use crate::linux::proc::{Proc, TaskCounts, column, field};
 
 pub(in crate::linux) fn descriptors(
     access: &mut Access,
@@ -47,25 +47,20 @@ pub(in crate::linux) fn resource_limits(
     access: &mut Access,
     pid: Pid,
 ) -> Result<Vec<ResourceLimit>, Gap> {
-    let all_tasks = access
-        .machine_file("loadavg")
-        .ok()
-        .and_then(|it| it.split([' ', '/']).nth(4)?.parse::<u64>().ok());
-    access.of_process(pid, Source::ResourceLimits, move |proc| {
-        let limits = proc.text(format!("{pid}/limits"))?;
-        let tasks = field(&limits, "Max processes")
-            .filter(|&limit| all_tasks.is_none_or(|all| 2 * all > limit));
-        let address_space = field(&limits, "Max address space").map(|limit| {
-            let pages: u64 = column(&proc.text(format!("{pid}/statm"))?, 0).ok_or(Errno::BADMSG)?;
-            Ok(ResourceLimit::AddressSpace {
-                limit,
-                used: pages.saturating_mul(procfs::page_size()),
-            })
-        });
-        let file_size = field(&limits, "Max file size").map(ResourceLimit::FileSize);
-        Ok([tasks.map(ResourceLimit::Tasks), address_space.transpose()?, file_size]
-            .into_iter()
-            .flatten()
-            .collect())
-    })
+    access.of_process(pid, Source::ResourceLimits, move |proc| limits_within_reach(proc, pid))
+}
+
+/// Everyone has a limit on tasks, which counts only once the machine has half as many.
+pub(super) fn limits_within_reach(proc: &Proc, pid: Pid) -> Result<Vec<ResourceLimit>, Errno> {
+    let limits = proc.text(format!("{pid}/limits"))?;
+    let counts = proc.text("loadavg").ok().and_then(|loadavg| TaskCounts::parse(&loadavg));
+    let tasks = field(&limits, "Max processes")
+        .filter(|&limit| counts.is_none_or(|counts| 2 * counts.all as u64 > limit));
+    let address_space = field(&limits, "Max address space").map(|limit| {
+        let pages: u64 = column(&proc.text(format!("{pid}/statm"))?, 0).ok_or(Errno::BADMSG)?;
+        Ok(ResourceLimit::AddressSpace { limit, used: pages.saturating_mul(procfs::page_size()) })
+    });
+    let file_size = field(&limits, "Max file size").map(ResourceLimit::FileSize);
+    let all = [tasks.map(ResourceLimit::Tasks), address_space.transpose()?, file_size];
+    Ok(all.into_iter().flatten().collect())
 }

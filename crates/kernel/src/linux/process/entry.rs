@@ -7,9 +7,10 @@ use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Process, Program, Sourc
 use xtop_plugin_samurai::{Pid, RawText, Text};
 
 use super::descriptors::Channel;
+use super::hints::Hints;
 use super::namespaces::{Member, Namespaces};
 use super::parts::Parts;
-use super::request::{ReadRequest, ReadResult, ThreadScan, Waits};
+use super::request::{ReadRequest, ReadResult, ThreadScan};
 use super::stat::Stat;
 use super::tasks::Tasks;
 use super::texts::Groups;
@@ -24,7 +25,7 @@ pub(super) struct Entry {
     is_server: bool,
     pub(super) namespaces: Namespaces,
     pub(super) channels: Observed<Box<[Channel]>>,
-    pub(super) waits: Waits,
+    pub(super) hints: Hints,
     pub(super) groups: Option<Arc<Groups>>,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
@@ -65,7 +66,7 @@ impl Entry {
             is_server: pid == *SERVER,
             namespaces: Namespaces::default(),
             channels: Observed::missing(Source::Descriptors.gap(Cause::NotRequested)),
-            waits: Waits::default(),
+            hints: Hints::default(),
             groups: None,
             clock: None,
             thread_scan: None,
@@ -199,7 +200,7 @@ impl Entry {
         if let Some(channels) = result.channels {
             self.channels = channels;
         }
-        self.waits = result.waits.unwrap_or(self.waits);
+        self.hints.update(parts, |hint| result.hints.has(hint));
         if parts.contains(Parts::CGROUP) {
             self.groups = result.groups;
         }
@@ -231,7 +232,7 @@ impl Entry {
         self.valid
             .set(Parts::CHECKED_EXE, self.has(Parts::CHECKED_EXE) && !parts.contains(Parts::EXE));
         self.groups.take_if(|_| parts.contains(Parts::CGROUP));
-        self.waits.may_wait_for_a_lock |= parts.contains(Parts::WAITS);
+        self.hints.update(parts, |_| true);
         if parts.contains(Parts::MOUNT_NAMESPACE) {
             self.namespaces.mount = Observed::missing(gap(Source::Namespaces));
         }

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use crate::linux::access::Access;
+use crate::linux::proc::TaskCounts;
 
 /// How things stood just before the clocks were read.
 pub(super) struct Lag {
@@ -49,5 +50,5 @@ impl Lag {
 /// How many threads are on a core or waiting for one, this one included. In doubt, very many.
 fn runnable_tasks(access: &mut Access) -> usize {
     let loadavg = access.machine_file("loadavg").unwrap_or_default();
-    loadavg.split([' ', '/']).nth(3).and_then(|count| count.parse().ok()).unwrap_or(usize::MAX)
+    TaskCounts::parse(&loadavg).map_or(usize::MAX, |counts| counts.runnable)
 }

@@ -5,6 +5,7 @@ mod census;
 mod descriptors;
 mod details;
 mod entry;
+mod hints;
 mod lag;
 mod name;
 mod namespaces;

@@ -1,6 +1,6 @@
 //! The parts of a process, as they are read.
 
-use xtop_plugin_samurai::machine::Detail;
+use xtop_plugin_samurai::machine::{Detail, Hint};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,7 +22,7 @@ bitflags::bitflags! {
         const DESCRIPTOR_LIMIT = 1 << 13;
         /// Its sockets and pipes.
         const CHANNELS = 1 << 14;
-        /// Whether one of its threads waits for a lock on a file, or on a pipe.
+        /// What its threads wait for.
         const WAITS = 1 << 15;
         /// `bounds.rs` has the ways in which it can be passed while the process sleeps.
         const MEMORY_BOUND = 1 << 16;
@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const CHECKED_EXE = 1 << 17;
         /// Likewise: whoever keeps the files of all processes has been told of this one.
         const FILES = 1 << 18;
+        /// Whether it has resource limits. One that others set has no effect until it runs.
+        const LIMITS = 1 << 19;
 
         /// These stay valid for as long as the process's CPU clock stands still.
         const CHANGES_ONLY_WHEN_RUNNING = Self::STAT.bits()
@@ -38,6 +40,7 @@ bitflags::bitflags! {
             | Self::CHANNELS.bits()
             | Self::MEMORY_BOUND.bits()
             | Self::WAITS.bits()
+            | Self::LIMITS.bits()
             | Self::CHECKED_EXE.bits()
             | Self::FILES.bits()
             | Self::DESCRIPTORS.bits()
@@ -73,6 +76,14 @@ impl Parts {
             Detail::Exe => Self::EXE,
             Detail::Cwd => Self::CWD,
             Detail::Cgroups => Self::CGROUP,
+        }
+    }
+
+    pub(super) fn of_hint(hint: Hint) -> Self {
+        match hint {
+            Hint::WaitsForLock | Hint::HeldUp | Hint::WaitsUnusually => Self::WAITS,
+            Hint::HasFiles => Self::CHANNELS,
+            Hint::HasLimits => Self::LIMITS,
         }
     }
 

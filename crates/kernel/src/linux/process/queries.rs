@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use xtop_plugin_samurai::Pid;
-use xtop_plugin_samurai::machine::{Detail, Gap, Partial, Scope};
+use xtop_plugin_samurai::machine::{Detail, Gap, Hint, Partial, Scope};
 
 use super::descriptors::Channel;
 use super::entry::Entry;
 use super::namespaces::Member;
 use super::parts::Parts;
-use super::request::Waits;
 use super::table::Table;
 use crate::linux::access::Access;
 use crate::rates::counters::Counted;
@@ -87,15 +86,15 @@ impl Table {
         Ok(Partial { found: holders, gaps })
     }
 
-    /// The processes in `scope` that have files, and whose waits pass `test`.
-    pub(in crate::linux) fn waiters(
+    /// The processes in `scope` that have files, and the hint.
+    pub(in crate::linux) fn hinted(
         &mut self,
         access: &mut Access,
         scope: Scope,
-        test: fn(Waits) -> bool,
+        hint: Hint,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = self.read_in(access, scope, Parts::STAT | Parts::WAITS, false)?;
-        Ok(entries.map(|all| members(all.into_iter().filter(|entry| test(entry.waits)))))
+        let entries = self.read_in(access, scope, Parts::STAT | Parts::of_hint(hint), false)?;
+        Ok(entries.map(|all| members(all.into_iter().filter(|entry| entry.hints.has(hint)))))
     }
 
     /// The processes in `scope` that have files.

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{
-    Cause, Observed, Owner, Process, Program, Source, State, WaitReason,
-};
+use xtop_plugin_samurai::machine::{Cause, Hint, Observed, Owner, Process, Program, Source, State};
 use xtop_plugin_samurai::{RawText, Text};
 
 use super::descriptors::{Channel, each_descriptor};
+use super::details::limits_within_reach;
+use super::hints::Hints;
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
-use super::request::{Failure, ReadRequest, ReadResult, ThreadScan, Waits};
+use super::request::{Failure, ReadRequest, ReadResult, ThreadScan};
 use super::stat::Stat;
 use super::texts::Texts;
 use super::wait::Waiter;
@@ -26,6 +26,7 @@ struct Reader<'a> {
     proc: &'a Proc,
     texts: &'a Texts,
     request: ReadRequest,
+    hints: Hints,
     has_passing_gap: bool,
     /// Whether a file was missing, which most often means that the process has just exited.
     has_missing_file: bool,
@@ -53,8 +54,9 @@ impl ReadRequest {
             self.parts.set(Parts::STAT, self.parts.intersects(Parts::STAT | Parts::PROGRAM));
         }
 
+        let (hints, has_passing_gap, has_missing_file) = Default::default();
         let mut reader =
-            Reader { proc, texts, request: self, has_passing_gap: false, has_missing_file: false };
+            Reader { proc, texts, request: self, hints, has_passing_gap, has_missing_file };
         let result = reader.read(stat, clock, at);
         let has_exited = reader.has_missing_file && self.stat(proc, clocks)?.state == State::Zombie;
         if has_exited && !self.is_bodiless {
@@ -130,7 +132,13 @@ impl Reader<'_> {
         let io = parts.contains(Parts::IO).then(|| self.io());
         let namespaces = self.namespaces();
         let channels = parts.contains(Parts::CHANNELS).then(|| self.channels());
-        let waits = parts.contains(Parts::WAITS).then(|| self.waits());
+        if parts.contains(Parts::WAITS) {
+            self.hint_at_waits();
+        }
+        if parts.contains(Parts::LIMITS) {
+            let has_none = limits_within_reach(self.proc, pid).is_ok_and(|all| all.is_empty());
+            self.hints.add_if(Hint::HasLimits, !has_none);
+        }
         let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);
         ReadResult {
             parts,
@@ -144,7 +152,7 @@ impl Reader<'_> {
             io,
             namespaces,
             channels,
-            waits,
+            hints: self.hints,
             groups,
         }
     }
@@ -231,19 +239,21 @@ impl Reader<'_> {
         let listed = (!self.request.is_bodiless).then(|| {
             each_descriptor(self.proc, self.request.tasks, |descriptor| {
                 channels.extend(descriptor.channel());
+                self.hints.add_if(Hint::HasFiles, descriptor.is_file());
                 Ok(())
             })
         });
+        self.hints.add_if(Hint::HasFiles, matches!(listed, Some(Err(_))));
         channels.sort_unstable();
         channels.dedup();
         self.observe(listed.unwrap_or(Ok(())).map(|()| channels.into()), Source::Descriptors)
     }
 
     /// Another user's `wchan` is blank, like that of a thread that runs.
-    fn waits(&self) -> Waits {
+    fn hint_at_waits(&mut self) {
         let ReadRequest { pid, is_bodiless, tasks, .. } = self.request;
         if is_bodiless || pid == std::process::id() {
-            return Waits::default();
+            return;
         }
         let ids =
             if tasks.are_several { self.proc.threads(pid).unwrap_or_default() } else { vec![pid] };
@@ -252,12 +262,9 @@ impl Reader<'_> {
         );
         let is_hidden =
             reasons.is_empty() && self.proc.link(self.path("cwd")) == Err(Errno::ACCESS);
-        Waits {
-            may_wait_for_a_lock: is_hidden || reasons.contains(&WaitReason::FileLock),
-            is_held_up: reasons
-                .iter()
-                .any(|it| matches!(it, WaitReason::Write | WaitReason::PipeOpen)),
-        }
+        self.hints.add_if(Hint::WaitsForLock, is_hidden);
+        self.hints.add_if(Hint::WaitsUnusually, reasons.is_empty());
+        reasons.into_iter().for_each(|reason| self.hints.add_wait(reason));
     }
 
     /// A thread's own file would have only that thread's share.

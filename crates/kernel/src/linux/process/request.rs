@@ -7,6 +7,7 @@ use xtop_plugin_samurai::machine::{Cause, Observed, Process, State};
 use xtop_plugin_samurai::{Pid, RawText};
 
 use super::descriptors::Channel;
+use super::hints::Hints;
 use super::namespaces::Namespaces;
 use super::parts::Parts;
 use super::stat::Stat;
@@ -56,15 +57,6 @@ pub(super) struct ReadResult {
     pub(super) io: Option<Observed<ProcessIo>>,
     pub(super) namespaces: Namespaces,
     pub(super) channels: Option<Observed<Box<[Channel]>>>,
-    pub(super) waits: Option<Waits>,
+    pub(super) hints: Hints,
     pub(super) groups: Option<Arc<Groups>>,
-}
-
-/// The waits of a process's threads that may be trouble.
-#[derive(Clone, Copy, Default)]
-pub(in crate::linux) struct Waits {
-    /// It is also true if that is hidden.
-    pub(in crate::linux) may_wait_for_a_lock: bool,
-    /// It waits for room in a pipe, or for a named pipe's other end.
-    pub(in crate::linux) is_held_up: bool,
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use crate::analysis::history::{History, OomCounts};
 use crate::analysis::{Thresholds, rank};
 use crate::machine::{
-    Confinement, CpuUse, Detail, Gap, KernelEvent, LimitScope, Limits, Observed, Process, Scope,
-    Socket, SocketQuery, State,
+    Confinement, CpuUse, Detail, Gap, Hint, KernelEvent, LimitScope, Limits, Observed, Process,
+    Scope, Socket, SocketQuery, State,
 };
 use crate::reading::Reading;
 use crate::{Pid, lineage, lock};
@@ -132,10 +132,24 @@ impl<'a, 'm> Scene<'a, 'm> {
 
     /// Those that wait for room to write, or for a named pipe's other end, in pid order.
     pub(super) fn held_up(&self) -> &[Pid] {
-        let read = || {
-            self.reading.gauge_list(|it| it.held_up(self.possible_waiters())).noted(self.reading)
-        };
-        self.held_up.get_or_init(|| read().unwrap_or_default())
+        self.held_up.get_or_init(|| self.hinted(Hint::HeldUp, self.possible_waiters()))
+    }
+
+    /// Those of `processes` that have the hint, in the same order.
+    pub(super) fn with_hint<'p>(
+        &self,
+        hint: Hint,
+        processes: impl IntoIterator<Item = &'p Process>,
+    ) -> Vec<&'p Process> {
+        let mut processes = Vec::from_iter(processes);
+        let pids = Vec::from_iter(processes.iter().map(|process| process.pid));
+        let hinted = self.hinted(hint, Scope::Only(&pids));
+        processes.retain(|process| hinted.binary_search(&process.pid).is_ok());
+        processes
+    }
+
+    fn hinted(&self, hint: Hint, scope: Scope) -> Vec<Pid> {
+        self.reading.gauge_list(|it| it.hinted(hint, scope)).noted(self.reading).unwrap_or_default()
     }
 
     /// The few suspects that get a closer look. Trouble is likeliest in what has run lately, and

@@ -6,7 +6,7 @@ use super::{Oddity, Sign};
 use crate::Text;
 use crate::analysis::findings::scene::Scene;
 use crate::machine::{
-    DELETED, Detail, HeldLock, Observed, Process, Scope, Writability, WrittenFile,
+    DELETED, Detail, HeldLock, Hint, Observed, Process, Scope, Writability, WrittenFile,
 };
 use crate::patterns::listed;
 use crate::units::{listing, size};
@@ -21,11 +21,11 @@ pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     let processes = Observed::from(processes).noted(reading).unwrap_or_default();
     let has_few =
         |it: &&Process| it.descriptors.noted(reading).is_some_and(|open| open <= MAX_DESCRIPTORS);
-    let pids = Vec::from_iter(processes.iter().filter(has_few).map(|process| process.pid));
+    let with_files = scene.with_hint(Hint::HasFiles, processes.iter().filter(has_few));
+    let pids = Vec::from_iter(with_files.iter().map(|process| process.pid));
     let written = reading.gauge_list(|it| it.written_files(Scope::Only(&pids))).noted(reading);
 
-    let locks =
-        processes.iter().filter(has_few).filter_map(|process| holding_locks(process, scene));
+    let locks = with_files.iter().filter_map(|process| holding_locks(process, scene));
     let logs = written.iter().flatten().filter_map(writing_unseen);
     let places =
         processes.iter().flat_map(|it| outdated(it, scene).or_else(|| cannot_write(it, scene)));

@@ -5,25 +5,27 @@ use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::{Party, most_telling};
 use crate::analysis::managers::is_interactive;
 use crate::lineage;
-use crate::machine::{Opened, PipeEnd, Process, State, WaitReason};
+use crate::machine::{Hint, Opened, PipeEnd, Process, State, WaitReason};
 use crate::units::duration;
 
 /// Looking into a process takes a few reads for each thread.
 const MAX_THREADS: u32 = 64;
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    scene.shortlist().iter().filter_map(|process| waiting(process, scene)).collect()
+    let may_wait = |process: &&Process| {
+        let threads = process.threads.noted(scene.reading);
+        let is_stopped = matches!(process.last_state, State::Stop | State::Tracing);
+        // Its other threads may well run while one of them is held up.
+        let has_thread_held_up = threads > Some(1) && scene.held_up().contains(&process.pid);
+        threads.is_some_and(|threads| threads <= MAX_THREADS)
+            && (is_stopped || has_thread_held_up || scene.is_still(process))
+    };
+    let waiters = scene.with_hint(Hint::WaitsUnusually, scene.shortlist().iter().filter(may_wait));
+    waiters.into_iter().filter_map(|process| waiting(process, scene)).collect()
 }
 
 fn waiting(process: &Process, scene: &Scene) -> Option<Sign> {
     let (pid, reading) = (process.pid, scene.reading);
-    let threads = process.threads.noted(reading).filter(|&threads| threads <= MAX_THREADS)?;
-    let is_stopped = matches!(process.last_state, State::Stop | State::Tracing);
-    // Its other threads may well run while one of them is held up.
-    let has_thread_held_up = threads > 1 && scene.held_up().contains(&pid);
-    if !(is_stopped || has_thread_held_up || scene.is_still(process)) {
-        return None;
-    }
     let threads = reading.gauge(|it| it.threads(pid)).noted(reading)?;
     let (_, wait) = most_telling(pid, &threads, reading)?;
     let oddity = match (wait.reason, &wait.on) {
