@@ -8,7 +8,7 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::own_exe;
+use crate::{own_exe, quiet};
 
 const WAKERS: usize = 8;
 /// How many short-lived processes are alive at a time.
@@ -21,7 +21,10 @@ pub fn gather(count: usize) -> u32 {
     let roles = ["spinner", "churner"].into_iter().chain(["waker"; WAKERS]);
     roles.for_each(cast);
     let sleepers = (0..count - 2 - WAKERS - CHURN_ALIVE).map(|index| {
-        Command::new("sleep").args(["100000", &index.to_string()]).spawn().expect("a process").id()
+        quiet(Command::new("sleep").args(["100000", &index.to_string()]))
+            .spawn()
+            .expect("a process")
+            .id()
     });
     let last = sleepers.max().unwrap();
     sleep(Duration::from_secs(2));
@@ -29,7 +32,7 @@ pub fn gather(count: usize) -> u32 {
 }
 
 pub fn cast(role: &str) {
-    Command::new(own_exe()).args(["play", role]).spawn().expect("a process");
+    quiet(Command::new(own_exe()).args(["play", role])).spawn().expect("a process");
 }
 
 pub fn play(role: &str) -> ! {

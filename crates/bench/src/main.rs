@@ -8,13 +8,14 @@ mod soak;
 mod target;
 
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 const MANIFEST_DIR: &str = env!("CARGO_MANIFEST_DIR");
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
+    close_inherited_descriptors();
     let number = |text: &str| text.parse().expect("a number");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => isolated(&[&["ratios", "500"], &["ratios", "5000"]]),
@@ -49,6 +50,20 @@ fn isolated(runs: &[&[&str]]) {
         let namespaces = ["--map-root-user", "-pfn", "--kill-child", "--mount-proc"];
         succeed(Command::new("unshare").args(namespaces).arg(own_exe()).arg("inside").args(*run));
     }
+}
+
+/// Each process of the crowd would have them too, and the figures would depend on the caller's shell.
+fn close_inherited_descriptors() {
+    let entries = std::fs::read_dir("/proc/self/fd").expect("/proc").flatten();
+    let numbers = Vec::from_iter(entries.filter_map(|it| it.file_name().to_str()?.parse().ok()));
+    for number in numbers.into_iter().filter(|&number: &i32| number > 2) {
+        // The listing's own is closed already.
+        let _ = nix::unistd::close(number);
+    }
+}
+
+fn quiet(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
 }
 
 fn succeed(command: &mut Command) {

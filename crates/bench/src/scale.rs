@@ -1,11 +1,11 @@
 //! Every reading tool on a large machine, beside the usual command for the job.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Map, Value};
 
 use crate::server::Server;
-use crate::{crowd, median, succeed, target, timed, xtop};
+use crate::{crowd, median, quiet, succeed, target, timed, xtop};
 
 const CALLS: usize = 15;
 const RUNS: usize = 5;
@@ -109,8 +109,4 @@ impl Case {
 fn run_line(line: &str) {
     let words = Vec::from_iter(line.split(' '));
     quiet(Command::new(words[0]).args(&words[1..])).status().expect(line);
-}
-
-fn quiet(command: &mut Command) -> &mut Command {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
 }

@@ -95,7 +95,7 @@ impl Platform for Linux {
 
     fn expire(&mut self) {
         self.access.expire();
-        self.table.expire();
+        self.table.expire(&self.access);
     }
 
     fn processes(

@@ -45,9 +45,9 @@ pub(crate) struct Prober {
     threads: OnceCell<usize>,
 }
 
-/// Twice the cores, because a machine in trouble shares each of them with whatever is wrong.
+/// Several for each core, which a machine in trouble shares among its threads and whatever is wrong.
 pub(crate) fn useful_threads() -> usize {
-    2 * std::thread::available_parallelism().map_or(1, usize::from)
+    4 * std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 impl Prober {

@@ -7,7 +7,7 @@ use std::thread;
 use xtop_plugin_samurai::lock;
 
 /// More workers than this gain little, because they contend inside the kernel.
-pub(super) const MAX_SHARING: usize = 4;
+pub(super) const MAX_SHARING: usize = 8;
 /// Stuck workers pile up, and the default would take 2 MiB of address space for each.
 const STACK_BYTES: usize = 512 << 10;
 

@@ -6,6 +6,9 @@ use crate::Pid;
 use crate::machine::{CpuUse, Detail, Gap, Observed, Process};
 use crate::reading::Reading;
 
+/// They stand in for processes that exit between a ranking and the reading of its rows.
+pub(crate) const SPARE_ROWS: usize = 8;
+
 /// What makes a process heavy.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::VariantNames)]
 #[serde(rename_all = "snake_case")]
@@ -54,8 +57,8 @@ pub(crate) fn heaviest<'a>(
     ranked.into_iter().map(|(.., process)| process).collect()
 }
 
-/// Enough of `processes` to include the `count` with the most memory, with that memory read.
-/// They must have their `MemoryBound`.
+/// Enough of `processes` to include the `count` with the most memory and their spares, with that
+/// memory read. They must have their `MemoryBound`.
 pub(crate) fn largest(
     processes: &[Process],
     count: usize,
@@ -65,7 +68,7 @@ pub(crate) fn largest(
     let bound = |process: &Process| {
         Some(process.memory_bound.noted(reading).map_or(f64::MAX, |it| it as f64))
     };
-    let mut candidates = count;
+    let mut candidates = count + SPARE_ROWS;
     loop {
         let mut ranked = heaviest(processes, candidates + 1, bound);
         let rival = (ranked.len() > candidates).then(|| ranked.pop()).flatten().and_then(bound);

@@ -44,6 +44,10 @@ pub(in crate::linux) fn open_files(
             Err(gap) => gaps.push(gap),
         }
     }
+    if query.sockets.is_empty() {
+        let pathless = |it: &Member| Some((it.pid, index.pathless_descriptors(it.pid)?.into()));
+        query.skipped = candidates.iter().filter_map(pathless).collect();
+    }
     let query = Arc::new(query);
     let holders = search(access, &candidates, &query).merge_into(&mut gaps);
     let by_kernel = kernel_uses(access, query.target.as_ref());

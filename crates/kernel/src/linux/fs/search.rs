@@ -11,14 +11,14 @@ use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{
     DELETED, FileHolder, FileId, FileUse, Holding, Lock, OpenFiles,
 };
-use xtop_plugin_samurai::{Text, lock};
+use xtop_plugin_samurai::{Pid, Text, lock};
 
 use super::index::KnownFile;
 use super::locks::{self, Waiting};
 use super::mappings::Mapping;
 use super::socket_files::SocketUses;
 use super::target::Target;
-use super::uses::{Use, each_use, is_file};
+use super::uses::{Skipped, Use, each_use, is_file};
 use crate::linux::inode::Inode;
 use crate::linux::proc::{Proc, is_absent, words_after};
 use crate::linux::process::{Channel, Descriptor, Member, NamespaceId};
@@ -29,6 +29,8 @@ pub(super) struct Query {
     pub(super) target: Option<Target>,
     pub(super) sockets: SocketUses,
     pub(super) lock_waits: Vec<Waiting>,
+    /// By process, the descriptors that are known not to match.
+    pub(super) skipped: HashMap<Pid, Box<[u32]>>,
     /// The sizes of the deleted files that have been found.
     pub(super) deleted: Mutex<HashMap<FileId, u64>>,
 }
@@ -66,16 +68,22 @@ impl Query {
     ) -> Result<FileHolder, Errno> {
         let (seen, best, sockets) = Default::default();
         let mut search = Search { query: self, member, seen, best, sockets };
-        each_use(proc, member, with_mappings, |used| match used {
-            Use::Open(descriptor) => search.descriptor(proc, &descriptor),
-            Use::Link(link) => {
-                search.file(link.holding, link.target, || link.inode(proc)).map(drop)
-            }
-            Use::Mapped(mapping) => {
-                search.mapping(proc, &mapping);
-                Ok(())
-            }
-        })?;
+        let descriptors = self.skipped.get(&member.pid).map_or(&[][..], |numbers| numbers);
+        each_use(
+            proc,
+            member,
+            Skipped { descriptors, mappings: !with_mappings },
+            |used| match used {
+                Use::Open(descriptor) => search.descriptor(proc, &descriptor),
+                Use::Link(link) => {
+                    search.file(link.holding, link.target, || link.inode(proc)).map(drop)
+                }
+                Use::Mapped(mapping) => {
+                    search.mapping(proc, &mapping);
+                    Ok(())
+                }
+            },
+        )?;
         Ok(search.into_holder())
     }
 

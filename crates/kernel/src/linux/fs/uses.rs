@@ -6,7 +6,7 @@ use xtop_plugin_samurai::machine::{DELETED, Holding};
 use super::mappings::{Mapping, mappings};
 use crate::linux::inode::Inode;
 use crate::linux::proc::{Proc, is_absent};
-use crate::linux::process::{Descriptor, Member, Resource, each_descriptor};
+use crate::linux::process::{Descriptor, Member, Resource, each_descriptor_but};
 
 /// Shared memory that shows as a deleted file, but is on no filesystem of the user's.
 const NOT_FILES: [&str; 8] = [
@@ -41,14 +41,22 @@ impl Link<'_> {
     }
 }
 
-/// The mappings are optional, because a process can keep its address space locked.
+/// What a look at one process leaves out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Skipped<'a> {
+    /// In rising order.
+    pub(super) descriptors: &'a [u32],
+    /// A process can keep its address space locked.
+    pub(super) mappings: bool,
+}
+
 pub(super) fn each_use(
     proc: &Proc,
     Member { tasks, .. }: Member,
-    with_mappings: bool,
+    skipped: Skipped,
     mut visit: impl FnMut(Use) -> Result<(), Errno>,
 ) -> Result<(), Errno> {
-    each_descriptor(proc, tasks, |descriptor| visit(Use::Open(descriptor)))?;
+    each_descriptor_but(proc, tasks, skipped.descriptors, |it| visit(Use::Open(it)))?;
     let folders = tasks.with_own(Resource::Folders, proc).into_iter();
     let folders = folders.flat_map(|id| [(id, "cwd", Holding::Cwd), (id, "root", Holding::Root)]);
     for (task_id, name, holding) in folders.chain([(tasks.first, "exe", Holding::Executable)]) {
@@ -61,7 +69,7 @@ pub(super) fn each_use(
             Err(error) => return Err(error),
         }
     }
-    if with_mappings {
+    if !skipped.mappings {
         let maps = proc.rows(format!("{}/maps", tasks.first))?;
         mappings(&maps).try_for_each(|mapping| visit(Use::Mapped(mapping)))?;
     }

@@ -28,7 +28,11 @@ pub(in crate::linux) fn sockets(
     let Partial { found: mut listed, mut gaps } = own(access, query)?;
     // A search for trouble that has lasted can miss a namespace of the last few milliseconds.
     let must_find_all = matches!(scope, Scope::All) && query != SocketQuery::BackedUp;
-    let members = table.network_members(access, must_find_all)?.merge_into(&mut gaps);
+    let members = match must_find_all && !listed.is_empty() {
+        true => table.socket_users(access),
+        false => table.network_members(access, must_find_all),
+    };
+    let members = members?.merge_into(&mut gaps);
     let others = representatives(&members, |it| it.network, &mut gaps);
     let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.tasks.first), query);
     for (member, found) in scan(access, &others, Subject::Namespace, read) {

@@ -25,6 +25,7 @@ pub(in crate::linux) struct Descriptor<'a> {
     pub(in crate::linux) task_id: Pid,
     pub(in crate::linux) folder: BorrowedFd<'a>,
     pub(in crate::linux) name: &'a CStr,
+    pub(in crate::linux) number: u32,
     /// A path, or something like `socket:[123]`.
     pub(in crate::linux) link: &'a [u8],
 }
@@ -51,6 +52,7 @@ impl Descriptor<'_> {
             task_id,
             folder: folder.as_fd(),
             name: name.as_c_str(),
+            number,
             link: link.as_bytes(),
         }))
     }
@@ -102,7 +104,7 @@ impl Descriptor<'_> {
 
     /// Its file in `fdinfo`.
     pub(in crate::linux) fn info(&self, proc: &Proc) -> Option<String> {
-        proc.text(format!("{}/fdinfo/{}", self.task_id, self.name.to_str().ok()?)).ok()
+        proc.text(format!("{}/fdinfo/{}", self.task_id, self.number)).ok()
     }
 
     /// Whether it is open for reading, or for writing. The link's own permissions say so.
@@ -116,14 +118,27 @@ impl Descriptor<'_> {
 pub(in crate::linux) fn each_descriptor(
     proc: &Proc,
     tasks: Tasks,
+    visit: impl FnMut(Descriptor) -> Result<(), Errno>,
+) -> Result<(), Errno> {
+    each_descriptor_but(proc, tasks, &[], visit)
+}
+
+/// `skipped` are numbers in the first task's table, in rising order.
+pub(in crate::linux) fn each_descriptor_but(
+    proc: &Proc,
+    tasks: Tasks,
+    skipped: &[u32],
     mut visit: impl FnMut(Descriptor) -> Result<(), Errno>,
 ) -> Result<(), Errno> {
     let mut buffer = [0; PATH_MAX];
     for task_id in tasks.with_own(Resource::Descriptors, proc) {
-        let listed = proc.each_numbered(format!("{task_id}/fd"), |folder, name, _| {
+        let listed = proc.each_numbered(format!("{task_id}/fd"), |folder, name, number| {
+            if task_id == tasks.first && skipped.binary_search(&number).is_ok() {
+                return Ok(());
+            }
             let visited =
                 rustix::fs::readlinkat_raw(folder, name, &mut buffer).and_then(|length| {
-                    visit(Descriptor { task_id, folder, name, link: &buffer[..length] })
+                    visit(Descriptor { task_id, folder, name, number, link: &buffer[..length] })
                 });
             // A descriptor can be closed at any moment, and a path can be too long to be shown.
             match visited {

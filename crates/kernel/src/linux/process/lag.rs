@@ -16,30 +16,19 @@ pub(super) struct Lag {
 
 impl Lag {
     /// `None` if a tick has come since `tick`, so that the clocks show all that happened before.
-    ///
-    /// `expected` is how many tasks are likely to be runnable, if that is worth a second count.
-    pub(super) fn since(
-        tick: Duration,
-        expected: Option<usize>,
-        access: &mut Access,
-    ) -> Option<Self> {
-        (access.clocks.latest_tick() == tick).then(|| {
-            let mut runnable = runnable_tasks(access);
-            // The thread that has just woken this one is often still on its way to sleep.
-            if expected.is_some_and(|expected| runnable > expected) {
-                std::thread::yield_now();
-                runnable = runnable_tasks(access);
-            }
-            Self { tick, runnable }
-        })
+    pub(super) fn since(tick: Duration, access: &mut Access) -> Option<Self> {
+        (access.clocks.latest_tick() == tick)
+            .then(|| Self { tick, runnable: runnable_tasks(access) })
     }
 
     /// If more tasks were runnable than are `known` to be, waits for them to stop or for the
     /// tick, and says that the clocks need another look.
-    pub(super) fn wait_out(self, access: &mut Access, known: usize) -> bool {
+    pub(super) fn wait_out(&self, access: &mut Access, known: usize) -> bool {
         if self.runnable <= known {
             return false;
         }
+        // The thread that has just woken this one is often still on its way to sleep.
+        std::thread::yield_now();
         while access.clocks.latest_tick() == self.tick && runnable_tasks(access) > known {
             access.clocks.pause();
         }

@@ -24,7 +24,7 @@ mod texts;
 mod threads;
 mod wait;
 
-pub(super) use descriptors::{Channel, Descriptor, each_descriptor, scan};
+pub(super) use descriptors::{Channel, Descriptor, each_descriptor, each_descriptor_but, scan};
 pub(super) use details::{descriptors, memory_kinds, resource_limits};
 pub(super) use namespaces::{Member, NamespaceId, representatives};
 pub(super) use signal::hold;

@@ -56,6 +56,15 @@ impl Table {
         Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, by_identity)?.map(members))
     }
 
+    /// The same, for one who will ask for their channels too, which are then read in the same pass.
+    pub(in crate::linux) fn socket_users(
+        &mut self,
+        access: &mut Access,
+    ) -> Result<Partial<Vec<Member>>, Gap> {
+        let wanted = Parts::STAT | Parts::NETWORK_NAMESPACE | Parts::CHANNELS;
+        Ok(self.read_all(access, wanted, true)?.map(members))
+    }
+
     /// For each of `wanted` that some process has open, those processes.
     pub(in crate::linux) fn holders(
         &mut self,

@@ -38,6 +38,8 @@ pub(in crate::linux) struct Table {
     reading: u32,
     /// Whether the current reading has checked every clock.
     is_scanned: bool,
+    /// The scheduler's latest tick when the current reading began.
+    first_tick: Duration,
     lag: Option<Lag>,
     /// Whether some entry has been found gone, and is still to be dropped.
     has_gone: bool,
@@ -56,7 +58,8 @@ struct Rotation {
 }
 
 impl Table {
-    pub(in crate::linux) fn expire(&mut self) {
+    pub(in crate::linux) fn expire(&mut self, access: &Access) {
+        self.first_tick = access.clocks.latest_tick();
         (self.reading, self.is_scanned) = (self.reading.wrapping_add(1), false);
     }
 
@@ -66,7 +69,7 @@ impl Table {
         wanted: Parts,
         by_identity: bool,
     ) -> Result<Partial<Vec<&Entry>>, Gap> {
-        let (is_scan, tick) = (!self.is_scanned, access.clocks.latest_tick());
+        let is_scan = !self.is_scanned;
         // The mount namespace tells which processes have the same executable.
         let has_programs = wanted.intersects(Parts::PROGRAM | Parts::EXE);
         let mut own = wanted - Parts::EXE - Parts::CGROUP;
@@ -80,7 +83,12 @@ impl Table {
             if !slow.is_empty() {
                 self.read(access, known.collect::<Vec<_>>(), slow);
             }
-            self.lag = Lag::since(tick, by_identity.then_some(self.running + 1), access);
+            self.lag = Lag::since(self.first_tick, access);
+            // Going by the last scan's count, a wait now is likely to spare a second scan.
+            let expected = self.running + 1;
+            if by_identity && self.lag.as_ref().is_some_and(|lag| lag.wait_out(access, expected)) {
+                self.lag = Lag::since(self.first_tick, access);
+            }
             let new_pids = self.census.new_pids(access, self.tasks.max(self.entries.len()))?;
             self.is_scanned = true;
             self.check_clocks(access);

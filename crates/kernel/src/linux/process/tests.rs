@@ -131,7 +131,7 @@ impl Fake {
         let deadline = Instant::now() + Duration::from_secs(60);
         self.access.prober.begin(&Budget { deadline, caller: Arc::new(Unattended) });
         self.access.expire();
-        self.table.expire();
+        self.table.expire(&self.access);
         let read = self.table.processes(&mut self.access, scope, details).unwrap();
         (read.found.iter().map(|it| it.process.with_only(details)).collect(), read.gaps)
     }

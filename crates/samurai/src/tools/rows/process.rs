@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::OrUnknown;
-use crate::analysis::rank::{Metric, heaviest};
+use crate::analysis::rank::{Metric, SPARE_ROWS, heaviest};
 use crate::machine::{Detail, IoRate, Owner, Process, State};
 use crate::reading::Reading;
 use crate::units::tenths;
@@ -15,8 +15,6 @@ const LIST_CMD_BYTES: usize = 2000;
 const MIN_CMD_BYTES: usize = 200;
 /// A first guess at how many rows will fit.
 const USUAL_ROW_BYTES: usize = 250;
-/// They stand in for processes that exit between the ranking and the reading of their rows.
-const SPARE_ROWS: usize = 8;
 
 /// Rows as JSON, whose size is then known.
 #[derive(Serialize)]
