@@ -9,7 +9,7 @@ pub enum Hint {
     HeldUp,
     /// It waits for something other than an idle program does: a timer, events, a child and so on.
     WaitsUnusually,
-    /// It has a file or a folder open.
+    /// It has a file or a folder open, other than those of `/proc` and `/sys`.
     HasFiles,
     /// It has a [`ResourceLimit`](super::ResourceLimit) that it could reach.
     HasLimits,

@@ -42,6 +42,7 @@ pub use network::{
 pub use process::{CpuUse, Detail, MemoryKinds, Process, ProcessKey, Scope, State};
 pub use program::{DELETED, Owner, Program};
 pub use signal::{ProcessHandle, Signal};
+pub(crate) use storage::mount_above;
 pub use storage::{Capacity, Disk, Filesystem, FreeSpace, IoRate, Sizes, Writability};
 pub use system::{Cpu, Memory, MemoryUses, Pressure};
 pub use threads::{Scheduling, Thread, ThreadUse, Wait, WaitReason};

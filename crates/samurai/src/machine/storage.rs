@@ -132,3 +132,13 @@ pub struct FreeSpace {
     /// The bytes that an ordinary user may still take.
     pub available: u64,
 }
+
+/// The one among `mounts` that `path` leads into.
+pub(crate) fn mount_above<'a, Mount>(
+    path: &str,
+    mounts: impl IntoIterator<Item = &'a Mount>,
+    point: fn(&Mount) -> &Text,
+) -> Option<&'a Mount> {
+    let is_above = |mount: &&Mount| std::path::Path::new(path).starts_with(&**point(mount));
+    mounts.into_iter().filter(is_above).max_by_key(|mount| point(mount).len())
+}

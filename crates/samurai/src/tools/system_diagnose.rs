@@ -21,12 +21,14 @@ pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_DIAGNOSE, "Diagnose the 
     "What is wrong with this machine? Start here, for anything slow, hung or failing. Checks CPU, \
      memory, disks, limits of units and containers, leaks, locks, sockets, crash loops and the \
      kernel log. Gives findings, worst first, with evidence, the culprit and a next step, \
-     and leads, which matter only if they fit the complaint.",
+     then leads and the active programs, which matter only if they fit the complaint.",
 );
 
 const MAX_FINDINGS: usize = 8;
 const MAX_NAMED_KINDS: usize = 4;
 const CMD_BYTES: usize = 100;
+/// The groups are for its managers, and cost less in the same batch.
+const BLAMED_DETAILS: [Detail; 3] = [Detail::Memory, Detail::Program, Detail::Cgroups];
 const TRENDS_NEED: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
@@ -40,6 +42,8 @@ pub(super) struct Diagnosis {
     /// What is unusual, but may be meant so.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     leads: Vec<LeadRow>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    active: Vec<LeadRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_checked: Vec<&'static str>,
     /// Given when no finding blames anyone: one thread can be slow on an idle machine.
@@ -108,6 +112,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         watched_secs: scene.watched.as_secs(),
         findings: rows.collect::<Result<_, _>>()?,
         leads: lead_rows(leads, reading)?,
+        active: lead_rows(findings::active_programs(&scene, findings.found.len()), reading)?,
         not_checked: findings.not_checked,
         busiest: blamed(&busiest, reading)?,
     })
@@ -165,7 +170,7 @@ fn lead_rows(leads: Vec<Lead>, reading: &Reading) -> Result<Vec<LeadRow>, Gap> {
 }
 
 fn blamed(blame: &Blame, reading: &Reading) -> Result<Vec<Blamed>, Gap> {
-    let processes = reading.with_details(&blame.processes, &[Detail::Memory, Detail::Program])?;
+    let processes = reading.with_details(&blame.processes, &BLAMED_DETAILS)?;
     let managers = Managers::of(processes.iter().map(|process| process.pid), reading);
     let rows = processes.iter().map(|process| Blamed {
         managed_by: managers.name(process.pid),

@@ -18,6 +18,8 @@ struct Diagnosis {
     #[serde(default)]
     leads: Vec<Lead>,
     #[serde(default)]
+    active: Vec<Lead>,
+    #[serde(default)]
     not_checked: Vec<String>,
     busiest: Option<Value>,
 }
@@ -45,11 +47,11 @@ pub(super) fn report(page: &mut Page, answer: &Value) -> serde_json::Result<()> 
     let diagnosis = Diagnosis::deserialize(answer)?;
     diagnosis.write_verdict(page);
     diagnosis.findings.iter().for_each(|finding| finding.write(page));
-    if !diagnosis.leads.is_empty() {
+    let lists =
+        [("Unusual, but may be meant so", diagnosis.leads), ("Active lately", diagnosis.active)];
+    for (title, leads) in lists.into_iter().filter(|(_, leads)| !leads.is_empty()) {
         let lead = |Lead { pid, name, what }| [format!("{name} (pid {pid})"), what];
-        page.section("Unusual, but may be meant so", |page| {
-            table::pairs(page, diagnosis.leads.into_iter().map(lead));
-        });
+        page.section(title, |page| table::pairs(page, leads.into_iter().map(lead)));
     }
     if let Some(busiest) = &diagnosis.busiest {
         page.section("Busiest", |page| shape::any(page, busiest));

@@ -69,6 +69,11 @@ impl Descriptor<'_> {
         self.is_under(&["/"]) && (!self.is_under(&["/dev/"]) || self.is_under(&["/dev/shm/"]))
     }
 
+    /// Whether it is a file, and not one that the kernel makes up.
+    pub(super) fn is_stored_file(&self) -> bool {
+        self.is_file() && self.link != b"/proc" && !self.is_under(&["/proc/", "/sys/"])
+    }
+
     fn is_under(&self, starts: &[&str]) -> bool {
         starts.iter().any(|start| self.link.starts_with(start.as_bytes()))
     }

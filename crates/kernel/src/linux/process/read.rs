@@ -239,7 +239,7 @@ impl Reader<'_> {
         let listed = (!self.request.is_bodiless).then(|| {
             each_descriptor(self.proc, self.request.tasks, |descriptor| {
                 channels.extend(descriptor.channel());
-                self.hints.add_if(Hint::HasFiles, descriptor.is_file());
+                self.hints.add_if(Hint::HasFiles, descriptor.is_stored_file());
                 Ok(())
             })
         });

@@ -10,18 +10,21 @@ mod incidents;
 mod kernel_log;
 mod leads;
 mod memory;
+mod overview;
 mod resource_limits;
 mod scene;
 mod sockets;
 mod storage;
 mod swarms;
 mod trends;
+mod writers;
 
 use std::cmp::Reverse;
 
 pub(crate) use blame::Blame;
 pub(crate) use finding::Finding;
 pub(crate) use leads::{Lead, leads};
+pub(crate) use overview::active_programs;
 pub(crate) use scene::Scene;
 
 use crate::machine::Gap;

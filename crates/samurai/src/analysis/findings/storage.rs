@@ -1,11 +1,11 @@
 //! Disks that are busy, full or broken.
 
-use super::blame::{Blame, Trouble};
+use super::blame::Trouble;
 use super::finding::{Finding, stalled};
 use super::scene::Scene;
+use super::writers::Writing;
 use crate::analysis::Severity;
 use crate::analysis::groups::total;
-use crate::analysis::inspection::Party;
 use crate::analysis::managers::quoted;
 use crate::analysis::rank::{self, Metric};
 use crate::machine::{
@@ -113,33 +113,14 @@ pub(super) fn full_space(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         .unwrap_or_default();
     let spaces = scene.reading.gauge(|it| it.free_space()).noted(scene.reading).unwrap_or_default();
     let filesystems = scene.reading.filesystems().required()?;
-    let largest_file = |finding: &Finding| {
-        let device = spaces.iter().find(|it| finding.is_about(&it.mount))?.device;
-        let used = filesystems
-            .iter()
-            .find(|it| it.mounted_by.is_none() && finding.is_about(&it.mount))?
-            .sizes
-            .ignoring_gap()?
-            .space
-            .used();
-        let file = written
-            .iter()
-            .filter(|it| it.id.device == device && it.bytes >= used / 4)
-            .max_by_key(|it| it.bytes)?;
-        Some((file, scene.process(file.pid)?))
+    let writing = |finding: &Finding| {
+        let space = spaces.iter().find(|it| finding.is_about(&it.mount))?;
+        let own = filesystems.iter().find(|it| it.mounted_by.is_none() && it.mount == space.mount);
+        let files = Vec::from_iter(written.iter().filter(|it| it.id.device == space.device));
+        Writing::of_most(&files, own?.sizes.ignoring_gap()?.space.used(), scene)
     };
-    let explained = findings.into_iter().map(|finding| match largest_file(&finding) {
-        Some((file, writer)) => {
-            let deleted =
-                if file.deleted { ", which is deleted but still takes that space" } else { "" };
-            let fact = format!(
-                "{} of it is {}{deleted}; {} has it open for writing",
-                size(file.bytes),
-                file.path.cut(200),
-                Party::of(writer)
-            );
-            finding.because(fact).blaming(Blame::these([writer]))
-        }
+    let explained = findings.into_iter().map(|finding| match writing(&finding) {
+        Some(writing) => writing.explaining(finding),
         None => finding,
     });
     Ok(explained.collect())

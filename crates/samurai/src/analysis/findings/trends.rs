@@ -1,19 +1,18 @@
 //! What only watching shows: leaks, filling disks, crash loops and a thread that spins.
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::time::Duration;
 
 use super::blame::{Blame, Trouble};
 use super::finding::Finding;
 use super::scene::Scene;
+use super::writers::Writing;
 use crate::analysis::Severity;
 use crate::analysis::history::{Start, Trend};
 use crate::analysis::inspection::{Party, ThreadSummary};
 use crate::analysis::managers::{Managers, quoted};
 use crate::analysis::rank::Metric;
 use crate::lock;
-use crate::machine::{FreeSpace, Gap, LimitScope, Process, ProcessKey, Scope, WrittenFile};
+use crate::machine::{Gap, LimitScope, Process, ProcessKey};
 use crate::patterns::listed;
 use crate::units::{MIB, duration, size};
 
@@ -122,17 +121,8 @@ pub(super) fn filling_disks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
                 size(space.available)
             ))
             .then(format!("folder_usage with path {} shows what takes the space.", quoted(&mount)));
-        findings.push(match growing_file(scene, space, &spaces, trend) {
-            Some((file, writer)) => {
-                let deleted = if file.deleted { "deleted " } else { "" };
-                let writes = format!(
-                    "{} writes the {deleted}file {}, now {}",
-                    Party::of(writer),
-                    file.path.cut(200),
-                    size(file.bytes)
-                );
-                finding.because(writes).blaming(Blame::these([writer]))
-            }
+        findings.push(match Writing::of_growing(space, &spaces, trend, scene) {
+            Some(writing) => writing.explaining(finding),
             None => {
                 let trouble = Trouble {
                     metric: Metric::Io,
@@ -148,49 +138,6 @@ pub(super) fn filling_disks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         });
     }
     Ok(findings)
-}
-
-/// Watches the files of the processes that have run lately. A writer may pause between bursts.
-fn growing_file<'a>(
-    scene: &'a Scene,
-    space: &FreeSpace,
-    all: &[FreeSpace],
-    trend: Trend,
-) -> Option<(WrittenFile, &'a Process)> {
-    let has_run = |it: &&Process| !scene.is_still(it);
-    let pids = Vec::from_iter(scene.suspects().filter(has_run).map(|process| process.pid));
-    let look =
-        || scene.reading.gauge_list(|it| it.written_files(Scope::Only(&pids))).noted(scene.reading);
-    // On btrfs and overlays, a file's device is not its mount's.
-    let is_there = |file: &WrittenFile| {
-        let above = all.iter().filter(|it| Path::new(&*file.path).starts_with(&*it.mount));
-        let home = all
-            .iter()
-            .find(|it| it.device == file.id.device)
-            .or(above.max_by_key(|it| it.mount.len()));
-        home.is_some_and(|home| home.device == space.device)
-    };
-    let before: HashMap<_, _> = look()?.into_iter().map(|file| (file.id, file.bytes)).collect();
-    let growth = |file: &WrittenFile| {
-        before.get(&file.id).map_or(0, |&bytes| file.bytes.saturating_sub(bytes))
-    };
-    let file = (0..4).find_map(|_| {
-        scene.wait_a_moment();
-        let grown = look()?.into_iter().filter(|it| {
-            is_there(it) && growth(it) > trend.bytes_per_sec() / 10 && it.bytes >= trend.amount / 4
-        });
-        // Of a shell and its child that share the file, the one that works writes it.
-        grown.max_by_key(|it| {
-            (
-                growth(it),
-                scene
-                    .process(it.pid)
-                    .and_then(|it| it.cpu.ignoring_gap())
-                    .map(|cpu| (cpu.total() * 10.0) as u64),
-            )
-        })
-    })?;
-    scene.process(file.pid).map(|writer| (file, writer))
 }
 
 pub(super) fn crash_loops(scene: &Scene) -> Result<Vec<Finding>, Gap> {

@@ -1,12 +1,11 @@
 //! Leads in the files that a process has locked, writes to or runs from.
 
-use std::path::Path;
-
 use super::{Oddity, Sign};
 use crate::Text;
 use crate::analysis::findings::scene::Scene;
 use crate::machine::{
     DELETED, Detail, HeldLock, Hint, Observed, Process, Scope, Writability, WrittenFile,
+    mount_above,
 };
 use crate::patterns::listed;
 use crate::units::{listing, size};
@@ -93,8 +92,7 @@ fn cannot_write(process: &Process, scene: &Scene) -> Option<Sign> {
         .noted(scene.reading)?
         .iter()
         .filter(|it| it.mounted_by.is_none());
-    let above = own.filter(|filesystem| Path::new(&**folder).starts_with(&*filesystem.mount));
-    let home = above.max_by_key(|filesystem| filesystem.mount.len())?;
+    let home = mount_above(folder, own, |filesystem| &filesystem.mount)?;
     let is_by_design = &*home.mount == "/" || listed("squashfs erofs iso9660", &home.kind);
     (home.writability != Writability::Writable && !is_by_design).then(|| Sign {
         oddity: Oddity::OddPlace,

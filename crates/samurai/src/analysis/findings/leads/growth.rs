@@ -8,7 +8,7 @@ use crate::analysis::findings::scene::Scene;
 use crate::analysis::findings::trends::LEAKED_BYTES;
 use crate::analysis::inspection::Party;
 use crate::analysis::managers::is_interactive;
-use crate::machine::{Process, ProcessKey};
+use crate::machine::{Detail, Observed, Process, ProcessKey};
 use crate::units::{MIB, duration, size};
 use crate::{lineage, lock};
 
@@ -61,7 +61,8 @@ fn leftovers<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     let adopted = scene.shortlist().iter().filter(|process| process.ppid == Some(1));
     adopted.for_each(|process| namesakes.entry(&process.name).or_default().push(process));
-    namesakes.into_values().filter_map(|left| {
+    let many = namesakes.into_values().filter(|namesakes| namesakes.len() >= MANY_RUNS);
+    many.flat_map(|namesakes| by_script(namesakes, scene)).filter_map(|left| {
         let (count, oldest) = (left.len(), oldest_of_a_series(left)?);
         // What is left stays in the process group of the job, unless it makes its own.
         let leader = oldest.group.filter(|&leader| leader != oldest.pid && leader != 1);
@@ -73,12 +74,26 @@ fn leftovers<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
             )
         });
         let what = format!(
-            "is the oldest of {count} of its name that were started one after another, and have no \
+            "is the oldest of {count} like it that were started one after another, and have no \
              parent but pid 1{}",
             origin.unwrap_or_default()
         );
         Some(Sign { oddity: Oddity::PilingUp, pid: oldest.pid, what, leads_to: None })
     })
+}
+
+/// An interpreter's name says nothing, so they are told apart by their first two words.
+fn by_script<'a>(namesakes: Vec<&'a Process>, scene: &Scene) -> Vec<Vec<&'a Process>> {
+    let read = scene.reading.with_details(namesakes.iter().copied(), &[Detail::Program]);
+    let read = Observed::from(read).noted(scene.reading).unwrap_or_default();
+    let mut scripts = BTreeMap::<_, Vec<_>>::new();
+    for process in namesakes {
+        let later = read.iter().find(|later| later.pid == process.pid);
+        let cmd = later.and_then(|later| later.cmd().noted(scene.reading)?);
+        let words = cmd.map(|cmd| Vec::from_iter(cmd.split(' ').take(2)));
+        scripts.entry(words).or_default().push(process);
+    }
+    scripts.into_values().collect()
 }
 
 /// `None` unless there are many, and most were started apart.

@@ -1,0 +1,114 @@
+//! The programs that have been active lately.
+//!
+//! A complaint is about "the shop" or "the backup". When no finding is, these tell which process
+//! that is and what it depends on, so that the second call can be the right one.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::leads::Lead;
+use super::scene::Scene;
+use crate::analysis::managers::is_interactive;
+use crate::analysis::network::{Network, Side, plain};
+use crate::machine::{Observed, Process, Socket};
+use crate::units::{counted, duration, first_few, listing};
+use crate::{Pid, Text, lineage};
+
+const MAX_PROGRAMS: usize = 12;
+/// A finding takes the room of this many.
+const PROGRAMS_PER_FINDING: usize = 3;
+/// So that one program's many copies hide no other.
+const MAX_NAMESAKES: usize = 5;
+const MAX_NAMED: usize = 3;
+
+/// A process with its workers.
+struct Program<'a> {
+    head: &'a Process,
+    workers: Vec<&'a Process>,
+    /// The names of its other children.
+    children: BTreeSet<&'a Text>,
+    sockets: Vec<&'a Socket>,
+}
+
+pub(crate) fn active_programs(scene: &Scene, findings: usize) -> Vec<Lead> {
+    let mut programs = chosen(scene, MAX_PROGRAMS.saturating_sub(findings * PROGRAMS_PER_FINDING));
+    let mut places: BTreeMap<Pid, usize> =
+        programs.iter().enumerate().map(|(place, program)| (program.head.pid, place)).collect();
+    for process in scene.suspects().filter(|process| !process.is_zombie) {
+        let Some(&place) = process.ppid.and_then(|parent| places.get(&parent)) else { continue };
+        if is_worker_of(process, programs[place].head) {
+            programs[place].workers.push(process);
+            places.insert(process.pid, place);
+        } else {
+            programs[place].children.insert(&process.name);
+        }
+    }
+    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
+    for socket in sockets {
+        let place = socket.main_holder().and_then(|pid| places.get(&pid));
+        place.into_iter().for_each(|&place| programs[place].sockets.push(socket));
+    }
+    let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
+    programs.iter().map(|program| program.described(&network, scene)).collect()
+}
+
+/// The first `most` of the shortlist, each worker replaced by its master.
+fn chosen<'a>(scene: &'a Scene, most: usize) -> Vec<Program<'a>> {
+    let master = |pid| {
+        let worker = scene.process(pid)?;
+        worker.ppid.filter(|&it| scene.process(it).is_some_and(|it| is_worker_of(worker, it)))
+    };
+    let mut namesakes = HashMap::<_, BTreeSet<Pid>>::new();
+    let heads = scene.shortlist().iter().filter_map(|process| {
+        let head = scene.process(lineage(process.pid, master).last()?)?;
+        let taken = namesakes.entry(&head.name).or_default();
+        (taken.len() < MAX_NAMESAKES && taken.insert(head.pid)).then_some(head)
+    });
+    let programs = heads.take(most).map(|head| {
+        let (workers, children, sockets) = Default::default();
+        Program { head, workers, children, sockets }
+    });
+    programs.collect()
+}
+
+/// A shell's namesakes are scripts of their own.
+fn is_worker_of(child: &Process, parent: &Process) -> bool {
+    child.name == parent.name && !is_interactive(&child.name)
+}
+
+impl Program<'_> {
+    fn described(&self, network: &Network, scene: &Scene) -> Lead {
+        let members = || [self.head].into_iter().chain(self.workers.iter().copied());
+        let cpu: f64 = members().filter_map(|it| Some(it.cpu.noted(scene.reading)?.total())).sum();
+        let is_still = members().all(|member| scene.is_still(member));
+        let idle = members().map(|member| scene.idle(member)).min().filter(|_| is_still);
+        let age = self.head.started.map(|at| scene.reading.uptime().saturating_sub(at));
+        let on_side = |side| self.sockets.iter().filter(move |it| network.side(it) == side);
+        let listeners = BTreeSet::from_iter(on_side(None).map(|socket| socket.local));
+        let clients = on_side(Some(Side::Server)).count();
+        let mut servers = BTreeMap::<_, usize>::new();
+        for server in on_side(Some(Side::Client)).filter_map(|socket| socket.remote) {
+            *servers.entry(plain(server)).or_default() += 1;
+        }
+        let servers = servers
+            .into_iter()
+            .map(|(server, count)| format!("{} to {server}", counted(count, "connection")));
+        let clauses = [
+            age.map(|age| format!("up {}", duration(age))),
+            idle.map(|idle| format!("idle for {}", duration(idle))),
+            (cpu >= 1.0).then(|| format!("{cpu:.0}% of a core")),
+            (!self.workers.is_empty()).then(|| counted(self.workers.len(), "worker")),
+            named(self.children.iter().map(|name| name.cut(64)))
+                .map(|names| format!("runs {names}")),
+            named(listeners).map(|addresses| format!("listens on {addresses}")),
+            (clients > 0).then(|| counted(clients, "client")),
+            named(servers),
+        ];
+        Lead { pid: self.head.pid, what: Vec::from_iter(clauses.into_iter().flatten()).join("; ") }
+    }
+}
+
+fn named(items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let items = Vec::from_iter(items);
+    let first = first_few(&items, MAX_NAMED, |more| format!("{more} more"));
+    (!items.is_empty()).then(|| listing(first, "and"))
+}
