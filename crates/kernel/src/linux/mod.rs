@@ -22,9 +22,9 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 use xtop_plugin_samurai::machine::{
     Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock, Hint,
-    KernelEvent, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened, Partial, PipeEnd,
-    ProcessHandle, Refusal, ResourceLimit, Scheduling, Scope, Socket, SocketQuery, Thread,
-    UnixSocket, WrittenFile,
+    KernelEvent, KernelTable, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened,
+    Partial, PipeEnd, ProcessHandle, Refusal, ResourceLimit, Scheduling, Scope, Socket,
+    SocketQuery, Thread, UnixSocket, Watchers, WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -178,6 +178,18 @@ impl Gauges for Linux {
 
     fn file_table(&mut self) -> Result<Capacity, Gap> {
         system::file_table(&mut self.access)
+    }
+
+    fn kernel_tables(&mut self) -> Result<Vec<(KernelTable, Capacity)>, Gap> {
+        system::kernel_tables(&mut self.access)
+    }
+
+    fn watchers(&mut self, scope: Scope) -> Result<Partial<Watchers>, Gap> {
+        fs::watchers(&mut self.access, &mut self.table, scope)
+    }
+
+    fn bytes_written(&mut self, pid: Pid) -> Result<u64, Gap> {
+        process::bytes_written(&mut self.access, pid)
     }
 
     fn kernel_log(&mut self) -> Result<Vec<KernelEvent>, Gap> {

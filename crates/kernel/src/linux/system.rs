@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
-    Capacity, Cause, Gap, Memory, MemoryUses, Observed, Partial, Source,
+    Capacity, Cause, Gap, KernelTable, Memory, MemoryUses, Observed, Partial, Source,
 };
 
 use super::access::Access;
@@ -13,6 +13,15 @@ use crate::rates::counters::{CpuCounters, DiskCounters, IoCounters, PressureCoun
 
 /// `diskstats` counts in these, whatever the device's own.
 const SECTOR_BYTES: u64 = 512;
+/// Each with the files that have its count and its limit.
+const TABLES: [(KernelTable, &str, &str); 2] = [
+    (
+        KernelTable::TrackedConnections,
+        "sys/net/netfilter/nf_conntrack_count",
+        "sys/net/netfilter/nf_conntrack_max",
+    ),
+    (KernelTable::Terminals, "sys/kernel/pty/nr", "sys/kernel/pty/max"),
+];
 
 /// A file that is there but does not parse is masked or faked.
 fn parsed<T>(
@@ -51,10 +60,26 @@ pub(super) fn load(access: &mut Access) -> Result<[f64; 3], Gap> {
 
 pub(super) fn file_table(access: &mut Access) -> Result<Capacity, Gap> {
     parsed(access.machine_file("sys/fs/file-nr"), Source::DescriptorLimit, |counts| {
-        let (open, total): (u64, u64) = (column(counts, 0)?, column(counts, 2)?);
-        let free = total.saturating_sub(open);
-        Some(Capacity { total, free, available: free })
+        Some(Capacity::with_used(column(counts, 0)?, column(counts, 2)?))
     })
+}
+
+pub(super) fn kernel_tables(access: &mut Access) -> Result<Vec<(KernelTable, Capacity)>, Gap> {
+    let mut tables = Vec::new();
+    for (table, count, limit) in TABLES {
+        let used = match table_figure(access, count) {
+            Ok(0) => continue,
+            // The file is missing wherever its module is not loaded.
+            Err(gap) if gap.cause == Cause::Unreadable => continue,
+            used => used?,
+        };
+        tables.push((table, Capacity::with_used(used, table_figure(access, limit)?)));
+    }
+    Ok(tables)
+}
+
+pub(super) fn table_figure(access: &mut Access, file: &'static str) -> Result<u64, Gap> {
+    parsed(access.machine_file(file), Source::KernelTables, |text| column(text, 0))
 }
 
 pub(super) fn ephemeral_ports(access: &mut Access) -> Result<Capacity, Gap> {
@@ -64,8 +89,7 @@ pub(super) fn ephemeral_ports(access: &mut Access) -> Result<Capacity, Gap> {
     })?;
     parsed(access.machine_file("net/sockstat"), Source::Sockets, |counts| {
         let count = |name| sockstat_count(counts, "TCP:", name);
-        let free = total.saturating_sub(count("alloc")? + count("tw")?);
-        Some(Capacity { total, free, available: free })
+        Some(Capacity::with_used(count("alloc")? + count("tw")?, total))
     })
 }
 

@@ -61,10 +61,20 @@ impl<'a> Network<'a> {
         other.main_holder().or_else(|| self.listener(other)?.main_holder())
     }
 
+    /// The process that listens at this end or, over the loopback, at the other.
+    pub(crate) fn server(&self, socket: &Socket) -> Option<Pid> {
+        let remote = socket.remote.filter(|&remote| plain(remote).ip().is_loopback());
+        self.listener(socket).or_else(|| self.listener_at(remote?, socket))?.main_holder()
+    }
+
     fn listener(&self, socket: &Socket) -> Option<&'a Socket> {
-        let on_port =
-            self.listeners.get(&(socket.protocol, socket.namespace, socket.local.port()))?;
-        let takes = |ip: IpAddr| ip.is_unspecified() || ip == plain(socket.local).ip();
+        self.listener_at(socket.local, socket)
+    }
+
+    /// In the protocol and the namespace of `socket`.
+    fn listener_at(&self, address: SocketAddr, socket: &Socket) -> Option<&'a Socket> {
+        let on_port = self.listeners.get(&(socket.protocol, socket.namespace, address.port()))?;
+        let takes = |ip: IpAddr| ip.is_unspecified() || ip == plain(address).ip();
         on_port.iter().copied().find(|listener| takes(plain(listener.local).ip()))
     }
 }

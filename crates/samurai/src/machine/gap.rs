@@ -90,6 +90,7 @@ pub enum Source {
     AcceptQueues,
     QueueLimits,
     KernelLog,
+    KernelTables,
     Path,
 }
 
@@ -145,6 +146,7 @@ impl Source {
             Self::AcceptQueues => "accept queues",
             Self::QueueLimits => "limits of containers' accept queues",
             Self::KernelLog => "kernel's log",
+            Self::KernelTables => "use of the kernel's tables",
             Self::Path => "path",
         }
     }

@@ -15,6 +15,7 @@ use super::process::{MemoryKinds, Scope};
 use super::signal::ProcessHandle;
 use super::storage::{Capacity, Filesystem, FreeSpace};
 use super::system::Memory;
+use super::tables::{KernelTable, Watchers};
 use super::threads::{Scheduling, Thread};
 use crate::{Pid, Text};
 
@@ -56,6 +57,21 @@ pub trait Gauges {
     /// The machine's open files, and how many it allows.
     fn file_table(&mut self) -> Result<Capacity, Gap> {
         unsupported(Source::DescriptorLimit)
+    }
+
+    /// Those that the kernel has, and that are in use.
+    fn kernel_tables(&mut self) -> Result<Vec<(KernelTable, Capacity)>, Gap> {
+        unsupported(Source::KernelTables)
+    }
+
+    /// The processes in the scope that use `inotify`.
+    fn watchers(&mut self, _: Scope) -> Result<Partial<Watchers>, Gap> {
+        unsupported(Source::KernelTables)
+    }
+
+    /// All that a process has written since it started, to files, pipes and sockets alike.
+    fn bytes_written(&mut self, _: Pid) -> Result<u64, Gap> {
+        unsupported(Source::Io)
     }
 
     /// What the kernel has logged in the last hour, oldest first.

@@ -11,6 +11,8 @@ pub enum Hint {
     WaitsUnusually,
     /// It has a file or a folder open, other than those of `/proc` and `/sys`.
     HasFiles,
+    /// It has an instance of `inotify`.
+    HasWatches,
     /// It has a [`ResourceLimit`](super::ResourceLimit) that it could reach.
     HasLimits,
 }

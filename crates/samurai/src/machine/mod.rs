@@ -18,6 +18,7 @@ mod program;
 mod signal;
 mod storage;
 mod system;
+mod tables;
 mod threads;
 
 use std::time::Duration;
@@ -45,6 +46,7 @@ pub use signal::{ProcessHandle, Signal};
 pub(crate) use storage::mount_above;
 pub use storage::{Capacity, Disk, Filesystem, FreeSpace, IoRate, Sizes, Writability};
 pub use system::{Cpu, Memory, MemoryUses, Pressure};
+pub use tables::{KernelTable, Watchers, Watching};
 pub use threads::{Scheduling, Thread, ThreadUse, Wait, WaitReason};
 
 use crate::Pid;

@@ -95,6 +95,10 @@ pub struct Transferred {
     pub idle: Duration,
     /// Whether the last data went to the peer, and looks like a request.
     pub awaits_answer: bool,
+    /// How long the peer takes to acknowledge data, on average.
+    pub round_trip: Duration,
+    /// How often in a row data or a probe has gone unacknowledged.
+    pub failed_tries: u8,
 }
 
 /// Recent traffic on a connection.

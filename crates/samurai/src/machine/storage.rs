@@ -60,6 +60,12 @@ pub struct Capacity {
 }
 
 impl Capacity {
+    /// One of which nothing is reserved.
+    pub fn with_used(used: u64, total: u64) -> Self {
+        let free = total.saturating_sub(used);
+        Self { total, free, available: free }
+    }
+
     pub(crate) fn used(self) -> u64 {
         self.total.saturating_sub(self.free)
     }

@@ -135,6 +135,16 @@ impl Text {
         Self([&self[..self.floor_char_boundary(max_bytes)], CUT].concat().into())
     }
 
+    /// Like [`cut`](Self::cut), but it keeps the end too, where a launcher's options give way to
+    /// the name of what it runs.
+    pub(crate) fn abridged(&self, max_bytes: usize) -> Self {
+        if self.len() <= max_bytes + CUT.len() {
+            return self.clone();
+        }
+        let end = &self[self.ceil_char_boundary(self.len() - max_bytes / 2)..];
+        Self([&self.cut(max_bytes / 2), end].concat().into())
+    }
+
     /// Like [`cut`](Self::cut), from `start` on.
     pub(crate) fn excerpt(&self, start: usize, max_bytes: usize) -> Self {
         Self(self[self.floor_char_boundary(start)..].into()).cut(max_bytes)

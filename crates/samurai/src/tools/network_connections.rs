@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::num::NonZero;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_CONNECTIONS, "Network c
     .thorough();
 
 const MAX_ROWS: usize = 20;
+/// A delayed acknowledgement alone can take 40 ms.
+const SLOW: Duration = Duration::from_millis(50);
 
 #[derive(Deserialize)]
 pub(super) struct Args {
@@ -62,6 +65,9 @@ pub(super) struct Row {
     /// What has arrived and not been read, if anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     unread_bytes: Option<NonZero<u64>>,
+    /// The longest, if it is slow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    round_trip_ms: Option<u128>,
 }
 
 #[derive(Serialize)]
@@ -163,6 +169,7 @@ impl Row {
         let rate = |way: fn(Traffic) -> u64| {
             group.iter().filter_map(|it| it.traffic.map(way)).reduce(u64::saturating_add)
         };
+        let slowest = group.iter().filter_map(|it| Some(it.socket.transferred?.round_trip)).max();
         let unseen = Owner::Other { owner: Unowned::of(busiest.socket) };
         Some(Self {
             owner: busiest.holder.map_or(unseen, |process| Owner::Process(Party::of(process))),
@@ -181,6 +188,7 @@ impl Row {
             tx_bytes_per_sec: rate(|traffic| traffic.tx),
             rx_bytes_per_sec: rate(|traffic| traffic.rx),
             unread_bytes: NonZero::new(group.iter().map(|it| u64::from(it.socket.unread)).sum()),
+            round_trip_ms: slowest.filter(|&time| time >= SLOW).map(|time| time.as_millis()),
         })
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::frame::{NoArgs, Spec};
-use super::rows::{CpuColumns, GroupKey, GroupRow, OrUnknown, cmd};
+use super::rows::{CpuColumns, GroupKey, GroupRow, OrUnknown, user};
 use crate::analysis::Severity;
 use crate::analysis::findings::{self, Blame, Finding, Findings, Lead, Scene};
 use crate::analysis::groups::heaviest_groups;
 use crate::analysis::managers::Managers;
 use crate::analysis::rank::{self, Metric};
-use crate::machine::{Detail, Gap, IoRate};
+use crate::machine::{Detail, Gap, IoRate, Process};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::{counted, first_few, listing, percent, tenths};
@@ -69,6 +69,8 @@ struct FindingRow {
 struct LeadRow {
     pid: Pid,
     name: Text,
+    user: OrUnknown,
+    mem_bytes: Option<u64>,
     cmd: OrUnknown,
     what: String,
 }
@@ -156,13 +158,16 @@ impl FindingRow {
 }
 
 fn lead_rows(leads: Vec<Lead>, reading: &Reading) -> Result<Vec<LeadRow>, Gap> {
-    let processes = reading.processes_among(leads.iter().map(|it| it.pid), &[Detail::Program])?;
+    let pids = leads.iter().map(|lead| lead.pid);
+    let processes = reading.processes_among(pids, &[Detail::Memory, Detail::Program])?;
     let rows = leads.into_iter().filter_map(|Lead { pid, what }| {
         let process = rank::find(&processes, pid)?;
         Some(LeadRow {
             pid,
             name: process.name.brief(),
-            cmd: cmd(process, CMD_BYTES, reading),
+            user: user(process, reading),
+            mem_bytes: process.memory.noted(reading),
+            cmd: abridged_cmd(process, reading),
             what,
         })
     });
@@ -180,9 +185,13 @@ fn blamed(blame: &Blame, reading: &Reading) -> Result<Vec<Blamed>, Gap> {
         cpu: CpuColumns::new(process, reading),
         mem_bytes: process.memory.noted(reading),
         io: process.io.noted(reading).filter(|io| io.total() > 0),
-        cmd: cmd(process, CMD_BYTES, reading),
+        cmd: abridged_cmd(process, reading),
     });
     Ok(rows.collect())
+}
+
+fn abridged_cmd(process: &Process, reading: &Reading) -> OrUnknown {
+    OrUnknown(process.cmd().noted(reading).flatten().map(|cmd| cmd.abridged(CMD_BYTES)))
 }
 
 fn blamed_group(blame: &Blame, reading: &Reading) -> Result<Option<GroupRow>, Gap> {

@@ -103,6 +103,10 @@ fn a_filesystem_that_is_full_within_minutes_is_found_and_a_slow_log_or_one_downl
         })
     };
     assert_finds(filling(|second| 20 * MIB * second), "disk_filling", "Warning", "20.0 MiB/s");
+    let mut slow = filling(|second| MIB * second);
+    slow.machine().process(50).descriptors = known(9);
+    slow.machine().bytes_written.insert(50, 20 * GIB);
+    assert_finds(slow, "disk_filling", "Info", "the likeliest writer is app (pid 50)");
     assert_eq!(findings(filling(|second| 10_000 * second)), json!([]));
     assert_eq!(findings(filling(|second| GIB * u64::from(second > 5))), json!([]));
 }
@@ -331,23 +335,33 @@ fn a_postgresql_session_that_is_idle_in_a_transaction_counts_only_if_others_wait
 
 #[test]
 fn a_full_disk_names_the_writer_of_a_large_deleted_file_and_not_of_a_small_log() {
-    let full = |bytes| {
+    let full = |files, bytes| {
         let mut samurai =
             watched(0, |machine, _| machine.filesystems = vec![disk("/data", GIB, 0, 0)]);
-        let id = FileId { device: 8, number: 1 };
-        samurai.machine().written = vec![WrittenFile {
+        let file = |number| WrittenFile {
             pid: 50,
-            id,
+            id: FileId { device: 8, number },
             path: Text::new("/data/x"),
             bytes,
             deleted: true,
             covered: false,
-        }];
+        };
+        samurai.machine().written = (0..files).map(file).collect();
         samurai
     };
-    assert_eq!(
-        assert_finds(full(GIB / 2), "disk_full", "Critical", "deleted but still")["blame"][0]["pid"],
-        50
-    );
-    assert_eq!(findings(full(MIB))[0]["blame"], json!([]));
+    for (files, words) in [(1, "deleted but still"), (32, "in 32 files that app")] {
+        let found = assert_finds(full(files, GIB / 2 / files), "disk_full", "Critical", words);
+        assert_eq!(found["blame"][0]["pid"], 50);
+    }
+    assert_eq!(findings(full(1, MIB))[0]["blame"], json!([]));
+}
+
+#[test]
+fn a_full_table_of_connections_is_found_and_a_half_full_one_is_not() {
+    let tracking = |used| {
+        let table = (KernelTable::TrackedConnections, Capacity::with_used(used, 1000));
+        watched(0, |machine, _| machine.kernel_tables = vec![table])
+    };
+    assert_finds(tracking(1000), "kernel_tables", "Critical", "1000 of 1000 tracked connections");
+    assert_eq!(findings(tracking(500)), json!([]));
 }

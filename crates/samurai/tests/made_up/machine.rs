@@ -27,6 +27,9 @@ pub struct MadeUp {
     pub kernel_log: Vec<KernelEvent>,
     pub started_units: Vec<Text>,
     pub file_table: Capacity,
+    pub kernel_tables: Vec<(KernelTable, Capacity)>,
+    pub watchers: Watchers,
+    pub bytes_written: BTreeMap<Pid, u64>,
     pub filesystems: Vec<Filesystem>,
     pub disks: Vec<Disk>,
     pub sockets: Vec<Socket>,
@@ -237,6 +240,18 @@ impl Gauges for MadeUp {
 
     fn file_table(&mut self) -> Result<Capacity, Gap> {
         self.give(Source::DescriptorLimit, self.file_table)
+    }
+
+    fn kernel_tables(&mut self) -> Result<Vec<(KernelTable, Capacity)>, Gap> {
+        self.give(Source::KernelTables, self.kernel_tables.clone())
+    }
+
+    fn watchers(&mut self, _: Scope) -> Result<Partial<Watchers>, Gap> {
+        self.give(Source::KernelTables, Partial::whole(self.watchers.clone()))
+    }
+
+    fn bytes_written(&mut self, pid: Pid) -> Result<u64, Gap> {
+        self.give(Source::Io, self.bytes_written.get(&pid).copied().unwrap_or_default())
     }
 
     fn kernel_log(&mut self) -> Result<Vec<KernelEvent>, Gap> {

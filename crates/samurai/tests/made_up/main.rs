@@ -10,6 +10,7 @@ mod incidents;
 mod kill;
 mod machine;
 mod managers;
+mod overview;
 mod ports;
 mod secrets;
 mod stage;

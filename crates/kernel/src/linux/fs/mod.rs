@@ -19,6 +19,7 @@ mod sizes;
 mod socket_files;
 mod target;
 mod uses;
+mod watches;
 mod written;
 
 pub(super) use filesystems::{filesystems, free_space};
@@ -27,4 +28,5 @@ pub(super) use holders::open_files;
 pub(super) use index::FileIndex;
 pub(super) use locks::{held_locks, lock_waits};
 pub use proxy::{PROXY_COMMAND, ProxyRequest};
+pub(super) use watches::watchers;
 pub(super) use written::written_files;

@@ -269,5 +269,7 @@ fn transferred(info: &[u8]) -> Option<Transferred> {
         0 => (1..=SEGMENTS_OF_A_REQUEST).contains(&data_segs_out),
         _ => last_data_sent < last_data_recv,
     };
-    Some(Transferred { sent, received, idle, awaits_answer })
+    let (retransmits, probes, rtt) = (*info.get(2)?, *info.get(3)?, word(68)?);
+    let (round_trip, failed_tries) = (Duration::from_micros(rtt.into()), retransmits.max(probes));
+    Some(Transferred { sent, received, idle, awaits_answer, round_trip, failed_tries })
 }

@@ -74,6 +74,10 @@ impl Descriptor<'_> {
         self.is_file() && self.link != b"/proc" && !self.is_under(&["/proc/", "/sys/"])
     }
 
+    pub(in crate::linux) fn is_inotify(&self) -> bool {
+        self.link == b"anon_inode:inotify"
+    }
+
     fn is_under(&self, starts: &[&str]) -> bool {
         starts.iter().any(|start| self.link.starts_with(start.as_bytes()))
     }

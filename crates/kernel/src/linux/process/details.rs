@@ -43,6 +43,12 @@ pub(in crate::linux) fn memory_kinds(access: &mut Access, pid: Pid) -> Result<Me
     })
 }
 
+pub(in crate::linux) fn bytes_written(access: &mut Access, pid: Pid) -> Result<u64, Gap> {
+    access.of_process(pid, Source::Io, move |proc| {
+        field(&proc.text(format!("{pid}/io"))?, "wchar:").ok_or(Errno::BADMSG)
+    })
+}
+
 pub(in crate::linux) fn resource_limits(
     access: &mut Access,
     pid: Pid,
@@ -50,17 +56,19 @@ pub(in crate::linux) fn resource_limits(
     access.of_process(pid, Source::ResourceLimits, move |proc| limits_within_reach(proc, pid))
 }
 
-/// Everyone has a limit on tasks, which counts only once the machine has half as many.
+/// Everyone has a limit on tasks, which counts only once the machine has half as many. A limit
+/// that allows no fork or no file at all is a program's own hardening, as in HAProxy and sshd.
 pub(super) fn limits_within_reach(proc: &Proc, pid: Pid) -> Result<Vec<ResourceLimit>, Errno> {
     let limits = proc.text(format!("{pid}/limits"))?;
     let counts = proc.text("loadavg").ok().and_then(|loadavg| TaskCounts::parse(&loadavg));
     let tasks = field(&limits, "Max processes")
-        .filter(|&limit| counts.is_none_or(|counts| 2 * counts.all as u64 > limit));
+        .filter(|&limit| limit > 1 && counts.is_none_or(|counts| 2 * counts.all as u64 > limit));
     let address_space = field(&limits, "Max address space").map(|limit| {
         let pages: u64 = column(&proc.text(format!("{pid}/statm"))?, 0).ok_or(Errno::BADMSG)?;
         Ok(ResourceLimit::AddressSpace { limit, used: pages.saturating_mul(procfs::page_size()) })
     });
-    let file_size = field(&limits, "Max file size").map(ResourceLimit::FileSize);
+    let file_size =
+        field(&limits, "Max file size").filter(|&limit| limit > 0).map(ResourceLimit::FileSize);
     let all = [tasks.map(ResourceLimit::Tasks), address_space.transpose()?, file_size];
     Ok(all.into_iter().flatten().collect())
 }

@@ -82,7 +82,7 @@ impl Parts {
     pub(super) fn of_hint(hint: Hint) -> Self {
         match hint {
             Hint::WaitsForLock | Hint::HeldUp | Hint::WaitsUnusually => Self::WAITS,
-            Hint::HasFiles => Self::CHANNELS,
+            Hint::HasFiles | Hint::HasWatches => Self::CHANNELS,
             Hint::HasLimits => Self::LIMITS,
         }
     }

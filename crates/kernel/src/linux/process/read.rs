@@ -240,10 +240,13 @@ impl Reader<'_> {
             each_descriptor(self.proc, self.request.tasks, |descriptor| {
                 channels.extend(descriptor.channel());
                 self.hints.add_if(Hint::HasFiles, descriptor.is_stored_file());
+                self.hints.add_if(Hint::HasWatches, descriptor.is_inotify());
                 Ok(())
             })
         });
-        self.hints.add_if(Hint::HasFiles, matches!(listed, Some(Err(_))));
+        if let Some(Err(_)) = listed {
+            self.hints.update(Parts::CHANNELS, |_| true);
+        }
         channels.sort_unstable();
         channels.dedup();
         self.observe(listed.unwrap_or(Ok(())).map(|()| channels.into()), Source::Descriptors)

@@ -133,3 +133,23 @@ fn watching_finds_a_long_lock_wait_a_pipe_deadlock_a_leak_and_the_writer_of_a_fi
         assert_contains(&finding(&diagnosis, "disk_filling")["evidence"], "/mnt/log");
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_file_that_two_programs_keep_growing_is_blamed_on_neither() {
+    in_namespaces(|| {
+        let mut server = Server::start();
+        let _writers = ["first", "second"].map(|name| {
+            Child::python(&format!(
+                "import time; open('/proc/self/comm', 'w').write('{name}'); log = open('/mnt/log', 'ab', 0); print()\n\
+                 while True: log.write(bytes(2**16)); time.sleep(0.05)"
+            ))
+        });
+        std::thread::sleep(Duration::from_secs(14));
+        let found = finding(&server.diagnose(), "disk_filling").clone();
+        assert!(pids(&found["blame"]).is_empty(), "{found}");
+        ["first (pid", "second (pid", "/mnt/log"]
+            .iter()
+            .for_each(|it| assert_contains(&found["evidence"], it));
+    });
+}

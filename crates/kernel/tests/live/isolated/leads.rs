@@ -67,6 +67,9 @@ fn a_process_at_a_resource_limit_is_found_and_one_well_below_is_not() {
         let roomy = limited("--nproc=20 --fsize=9000000");
         assert!(!kinds(&Server::start().diagnose()).contains(&"resource_limit"));
         drop(roomy);
+        let hardened = Child::actor(&["descriptors:9"]);
+        output(&format!("prlimit --pid {} --nproc=0 --fsize=0", hardened.pid()));
+        assert_eq!(Server::start().info(hardened.pid())["at_limits"], json!(null));
         for (limit, words) in
             [("--nproc=10", "ulimit -u"), ("--fsize=1048576", "/mnt/log has 1.0 MiB")]
         {
@@ -173,5 +176,31 @@ fn what_a_job_leaves_behind_and_a_busy_workers_client_are_leads() {
             &row(&leads, "pid", worker.pid())["what"],
             &format!("(pid {})", client.pid()),
         );
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_peer_that_acknowledges_nothing_and_a_port_only_for_ipv6_are_leads() {
+    in_namespaces(|| {
+        output("ip address add 10.0.0.1/32 dev lo");
+        let _peer = TcpListener::bind("10.0.0.1:7000").unwrap();
+        let client = Child::python(
+            "import socket; s = socket.create_connection(('10.0.0.1', 7000), None, ('127.0.0.1', 0)); print(); input(); s.send(b'x'); input()",
+        );
+        output("ip address del 10.0.0.1/32 dev lo");
+        client.send_line();
+        let listening = |addresses: &str| {
+            Child::python(&format!(
+                "import socket; kept = [socket.create_server(it, family=10 if ':' in it[0] else 2) for it in {addresses}]; print(); input()"
+            ))
+        };
+        let narrow = listening("[('::1', 3000)]");
+        let _wide = listening("[('::1', 3001), ('127.0.0.1', 3001)]");
+        wait_for("retransmissions", || output("ss -ti").contains("backoff:4"));
+        let leads = Server::start().diagnose()["leads"].take();
+        assert_eq!(pids(&leads), [client.pid(), narrow.pid()], "{leads}");
+        assert_contains(&leads[0]["what"], "reach 10.0.0.1:7000, which acknowledges nothing");
+        assert_contains(&leads[1]["what"], "only on [::1]:3000");
     });
 }

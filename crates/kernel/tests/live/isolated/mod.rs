@@ -12,4 +12,5 @@ pub mod namespaces;
 mod ports;
 mod processes;
 mod software;
+mod tables;
 mod trouble;

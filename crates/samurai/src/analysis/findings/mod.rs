@@ -5,6 +5,7 @@ mod blocked;
 mod cgroup;
 mod cpu;
 mod descriptors;
+mod filling;
 mod finding;
 mod incidents;
 mod kernel_log;
@@ -16,6 +17,7 @@ mod scene;
 mod sockets;
 mod storage;
 mod swarms;
+mod tables;
 mod trends;
 mod writers;
 
@@ -60,6 +62,8 @@ const CHECKS: &[Check] = &[
     Check::new("descriptor_leak", descriptors::leaks)
         .then("Restart it before then, and look for what it does not close."),
     Check::new("descriptors", descriptors::near_limit).then("Raise fs.file-max with sysctl."),
+    Check::new("inotify", tables::inotify),
+    Check::new("kernel_tables", tables::of_machine),
     Check::new("accept_queue", sockets::accept_queue),
     Check::new("ephemeral_ports", sockets::ephemeral_ports)
         .then("Have the client reuse its connections, or widen net.ipv4.ip_local_port_range."),
@@ -72,7 +76,7 @@ const CHECKS: &[Check] = &[
     Check::new("cgroup_cpu", cgroup::cpu),
     Check::new("cpu", cpu::saturation),
     Check::new("single_thread", trends::single_threads),
-    Check::new("disk_filling", trends::filling_disks),
+    Check::new("disk_filling", filling::filling),
     Check::new("io", storage::saturation),
     Check::new("disk_full", storage::full_space),
     Check::new("inodes_full", storage::full_inodes),

@@ -9,8 +9,8 @@ use super::leads::Lead;
 use super::scene::Scene;
 use crate::analysis::managers::is_interactive;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{Observed, Process, Socket};
-use crate::units::{counted, duration, first_few, listing};
+use crate::machine::{Observed, Process, Socket, SocketState, Transferred};
+use crate::units::{MIB, counted, duration, first_few, listing, size};
 use crate::{Pid, Text, lineage};
 
 const MAX_PROGRAMS: usize = 12;
@@ -27,6 +27,8 @@ struct Program<'a> {
     /// The names of its other children.
     children: BTreeSet<&'a Text>,
     sockets: Vec<&'a Socket>,
+    /// The kernel remembers a closed connection for a minute.
+    former_clients: usize,
 }
 
 pub(crate) fn active_programs(scene: &Scene, findings: usize) -> Vec<Lead> {
@@ -48,6 +50,10 @@ pub(crate) fn active_programs(scene: &Scene, findings: usize) -> Vec<Lead> {
         place.into_iter().for_each(|&place| programs[place].sockets.push(socket));
     }
     let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
+    for closed in sockets.iter().filter(|socket| socket.state == SocketState::TimeWait) {
+        let place = network.server(closed).and_then(|pid| places.get(&pid));
+        place.into_iter().for_each(|&place| programs[place].former_clients += 1);
+    }
     programs.iter().map(|program| program.described(&network, scene)).collect()
 }
 
@@ -64,8 +70,8 @@ fn chosen<'a>(scene: &'a Scene, most: usize) -> Vec<Program<'a>> {
         (taken.len() < MAX_NAMESAKES && taken.insert(head.pid)).then_some(head)
     });
     let programs = heads.take(most).map(|head| {
-        let (workers, children, sockets) = Default::default();
-        Program { head, workers, children, sockets }
+        let (workers, children, sockets, former_clients) = Default::default();
+        Program { head, workers, children, sockets, former_clients }
     });
     programs.collect()
 }
@@ -82,8 +88,20 @@ impl Program<'_> {
         let is_still = members().all(|member| scene.is_still(member));
         let idle = members().map(|member| scene.idle(member)).min().filter(|_| is_still);
         let age = self.head.started.map(|at| scene.reading.uptime().saturating_sub(at));
+        let clauses = [
+            age.map(|age| format!("up {}", duration(age))),
+            idle.map(|idle| format!("idle for {}", duration(idle))),
+            (cpu >= 1.0).then(|| format!("{cpu:.0}% of a core")),
+            (!self.workers.is_empty()).then(|| counted(self.workers.len(), "worker")),
+            named(self.children.iter().map(|name| name.cut(64))).map(|it| format!("runs {it}")),
+        ];
+        let clauses = clauses.into_iter().chain(self.on_the_network(network)).flatten();
+        Lead { pid: self.head.pid, what: Vec::from_iter(clauses).join("; ") }
+    }
+
+    fn on_the_network(&self, network: &Network) -> [Option<String>; 6] {
         let on_side = |side| self.sockets.iter().filter(move |it| network.side(it) == side);
-        let listeners = BTreeSet::from_iter(on_side(None).map(|socket| socket.local));
+        let listeners = BTreeSet::from_iter(on_side(None).map(|socket| plain(socket.local)));
         let clients = on_side(Some(Side::Server)).count();
         let mut servers = BTreeMap::<_, usize>::new();
         for server in on_side(Some(Side::Client)).filter_map(|socket| socket.remote) {
@@ -92,18 +110,20 @@ impl Program<'_> {
         let servers = servers
             .into_iter()
             .map(|(server, count)| format!("{} to {server}", counted(count, "connection")));
-        let clauses = [
-            age.map(|age| format!("up {}", duration(age))),
-            idle.map(|idle| format!("idle for {}", duration(idle))),
-            (cpu >= 1.0).then(|| format!("{cpu:.0}% of a core")),
-            (!self.workers.is_empty()).then(|| counted(self.workers.len(), "worker")),
-            named(self.children.iter().map(|name| name.cut(64)))
-                .map(|names| format!("runs {names}")),
+        let moved = |way: fn(Transferred) -> u64| {
+            let bytes = self.sockets.iter().filter_map(|socket| socket.transferred.map(way)).sum();
+            (bytes >= MIB).then(|| size(bytes))
+        };
+        let former = self.former_clients;
+        [
             named(listeners).map(|addresses| format!("listens on {addresses}")),
             (clients > 0).then(|| counted(clients, "client")),
+            (former > 0).then(|| format!("{} gone in the last minute", counted(former, "client"))),
             named(servers),
-        ];
-        Lead { pid: self.head.pid, what: Vec::from_iter(clauses.into_iter().flatten()).join("; ") }
+            moved(|it| it.sent).map(|bytes| format!("its open connections have sent {bytes}")),
+            moved(|it| it.received)
+                .map(|bytes| format!("its open connections have received {bytes}")),
+        ]
     }
 }
 

@@ -1,25 +1,20 @@
-//! What only watching shows: leaks, filling disks, crash loops and a thread that spins.
+//! What only watching shows: leaks, crash loops and a thread that spins.
 
 use std::time::Duration;
 
-use super::blame::{Blame, Trouble};
+use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
-use super::writers::Writing;
 use crate::analysis::Severity;
 use crate::analysis::history::{Start, Trend};
 use crate::analysis::inspection::{Party, ThreadSummary};
-use crate::analysis::managers::{Managers, quoted};
-use crate::analysis::rank::Metric;
+use crate::analysis::managers::Managers;
 use crate::lock;
 use crate::machine::{Gap, LimitScope, Process, ProcessKey};
 use crate::patterns::listed;
 use crate::units::{MIB, duration, size};
 
 const HOUR: Duration = Duration::from_secs(3600);
-/// Builds and installs write fast too, and stop by themselves. Without one growing file to show
-/// for it, a filesystem must be this close to full.
-const IMMINENT: Duration = Duration::from_secs(600);
 /// They grow until they are done.
 const COMPILERS: &str = "cc1 cc1plus clang clang++ rustc ld ld.lld ld.bfd ld.gold lld rust-lld mold lto1 \
     lto1-ltrans compile link javac kotlinc ghc swift-frontend tsc";
@@ -101,43 +96,6 @@ pub(super) fn thread_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         Some(finding.blaming(Blame::these([process])))
     });
     Ok(findings.collect())
-}
-
-pub(super) fn filling_disks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
-    let spaces = scene.reading.gauge(|it| it.free_space()).required()?;
-    let mut findings = Vec::new();
-    for space in &spaces {
-        let trend = lock(scene.history).filling(space.device);
-        let Some(trend) = trend.filter(|it| it.time_to_use(space.available) <= HOUR) else {
-            continue;
-        };
-        let (left, mount) = (trend.time_to_use(space.available), space.mount.brief());
-        let finding = Finding::warning(format!("{mount} will be full in {}", duration(left)))
-            .about(space.mount.clone())
-            .because(format!(
-                "{mount} has filled at {}/s for the last {}, and has {} left",
-                size(trend.bytes_per_sec()),
-                duration(trend.span),
-                size(space.available)
-            ))
-            .then(format!("folder_usage with path {} shows what takes the space.", quoted(&mount)));
-        findings.push(match Writing::of_growing(space, &spaces, trend, scene) {
-            Some(writing) => writing.explaining(finding),
-            None => {
-                let trouble = Trouble {
-                    metric: Metric::Io,
-                    amount: trend.bytes_per_sec() as f64 * 5.0,
-                    elsewhere: 0.0,
-                };
-                let severity = if left <= IMMINENT { Severity::Warning } else { Severity::Info };
-                let finding = finding
-                    .with_severity(severity)
-                    .because("no one open file accounts for it".to_owned());
-                finding.blaming(trouble.blame(scene.suspects(), scene.reading)?)
-            }
-        });
-    }
-    Ok(findings)
 }
 
 pub(super) fn crash_loops(scene: &Scene) -> Result<Vec<Finding>, Gap> {

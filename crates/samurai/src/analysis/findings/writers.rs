@@ -103,6 +103,25 @@ impl<'a> Writing<'a> {
     }
 }
 
+/// Files that are written and closed at once leave no trace but their writer's count of bytes.
+/// That includes pipes and sockets, so the clause is a lead and no blame.
+pub(super) fn likely_writer(trend: Trend, scene: &Scene) -> Option<String> {
+    let active = scene.shortlist().iter().filter(|process| scene.idle(process) < trend.span);
+    let rates = active.filter_map(|process| {
+        let bytes = scene.reading.gauge(|it| it.bytes_written(process.pid)).noted(scene.reading)?;
+        let age = scene.reading.uptime().saturating_sub(process.started?);
+        Some((bytes / age.as_secs().max(1), process)).filter(|_| bytes >= trend.amount)
+    });
+    let (rate, writer) = rates.max_by_key(|(rate, _)| *rate)?;
+    (rate >= trend.bytes_per_sec() / 2).then(|| {
+        format!(
+            "the likeliest writer is {}, which has written {}/s since it started, pipes and sockets included",
+            Party::of(writer),
+            size(rate)
+        )
+    })
+}
+
 /// On btrfs and overlays, a file's device is not its mount's.
 fn is_on(file: &WrittenFile, space: &FreeSpace, all: &[FreeSpace]) -> bool {
     let by_device = all.iter().find(|it| it.device == file.id.device);

@@ -6,6 +6,7 @@
 mod connections;
 mod files;
 mod growth;
+mod links;
 mod titles;
 mod waits;
 
@@ -55,7 +56,14 @@ enum Oddity {
 pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>) -> Vec<Lead> {
     let blamed = Vec::from_iter(findings.filter_map(|it| Some(it.blame.processes.first()?.pid)));
     let most = if blamed.is_empty() { MAX_LEADS } else { MAX_FURTHER_LEADS };
-    let kinds = [waits::signs, files::signs, growth::signs, titles::signs, connections::signs];
+    let kinds = [
+        waits::signs,
+        files::signs,
+        growth::signs,
+        titles::signs,
+        connections::signs,
+        links::signs,
+    ];
     let mut signs = Vec::from_iter(kinds.into_iter().flat_map(|signs| signs(scene)));
     // A finding tells what its culprit waits for.
     signs.retain(|sign| sign.oddity != Oddity::WaitsForInput || !blamed.contains(&sign.pid));

@@ -1,0 +1,61 @@
+//! Leads in the way to a peer: it is dead, congested, or open to only one kind of address.
+
+use std::collections::HashSet;
+use std::net::Ipv6Addr;
+use std::time::Duration;
+
+use super::{Oddity, Sign};
+use crate::analysis::findings::scene::Scene;
+use crate::analysis::network::plain;
+use crate::machine::{Observed, Protocol, Socket, SocketState, Transferred};
+use crate::units::size;
+
+/// With the usual backoff, that takes over a second.
+const MANY_TRIES: u8 = 3;
+/// Longer than to the far side of the earth.
+const CONGESTED: Duration = Duration::from_millis(500);
+
+pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
+    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
+    sockets.iter().filter_map(dead).chain(congested(sockets)).chain(only_ipv6(sockets)).collect()
+}
+
+fn dead(socket: &Socket) -> Option<Sign> {
+    let count = socket.transferred?.failed_tries;
+    (count >= MANY_TRIES && socket.state == SocketState::Established).then_some(())?;
+    let what = format!(
+        "has tried {count} times in a row to reach {}, which acknowledges nothing: it is gone, \
+         or packets are lost on the way",
+        plain(socket.remote?)
+    );
+    Some(Sign { oddity: Oddity::Unanswered, pid: socket.main_holder()?, what, leads_to: None })
+}
+
+/// Whoever fills a link's queue delays all the others on it, so the heaviest of them is named.
+fn congested(sockets: &[Socket]) -> Option<Sign> {
+    let is_slow = |it: &Transferred| it.round_trip >= CONGESTED && it.idle <= 4 * it.round_trip;
+    let slow = sockets.iter().filter_map(|it| Some((it, it.transferred.filter(is_slow)?)));
+    let (socket, heaviest) = slow.max_by_key(|(_, it)| it.sent.max(it.received))?;
+    let what = format!(
+        "has sent {} and received {} on a connection with {}, whose round trips take {} ms; of \
+         those that slow, it has moved the most, and may be filling the link",
+        size(heaviest.sent),
+        size(heaviest.received),
+        plain(socket.remote?),
+        heaviest.round_trip.as_millis()
+    );
+    Some(Sign { oddity: Oddity::HeldUp, pid: socket.main_holder()?, what, leads_to: None })
+}
+
+/// A server that is told to listen on `localhost` may take only the first address of that name.
+fn only_ipv6(sockets: &[Socket]) -> impl Iterator<Item = Sign> {
+    let listeners = sockets.iter().filter(|it| it.protocol == Protocol::Tcp && it.remote.is_none());
+    let (ipv6, others): (Vec<_>, Vec<_>) =
+        listeners.partition(|socket| socket.local.ip() == Ipv6Addr::LOCALHOST);
+    let port = |socket: &Socket| (socket.namespace, socket.local.port());
+    let served: HashSet<_> = others.into_iter().map(port).collect();
+    ipv6.into_iter().filter(move |socket| !served.contains(&port(socket))).filter_map(|socket| {
+        let what = format!("listens only on {}, so clients of 127.0.0.1 are refused", socket.local);
+        Some(Sign { oddity: Oddity::OddPlace, pid: socket.main_holder()?, what, leads_to: None })
+    })
+}
