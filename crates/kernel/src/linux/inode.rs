@@ -2,7 +2,7 @@
 
 use std::os::fd::AsFd;
 
-use rustix::fs::{AtFlags, FileType, StatxFlags, makedev};
+use rustix::fs::{AtFlags, FileType, Mode, StatxFlags, makedev};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use xtop_plugin_samurai::machine::FileId;
@@ -14,6 +14,8 @@ const BLOCK_BYTES: u64 = 512;
 pub(super) struct Inode {
     pub(super) id: FileId,
     mode: u32,
+    pub(super) uid: u32,
+    pub(super) gid: u32,
     pub(super) has_a_name: bool,
     bytes: u64,
 }
@@ -32,6 +34,8 @@ impl Inode {
                     number: stat.stx_ino,
                 },
                 mode: stat.stx_mode.into(),
+                uid: stat.stx_uid,
+                gid: stat.stx_gid,
                 has_a_name: stat.stx_nlink > 0,
                 bytes: stat.stx_blocks.saturating_mul(BLOCK_BYTES),
             }),
@@ -41,6 +45,8 @@ impl Inode {
                 Ok(Self {
                     id: FileId { device: stat.st_dev, number: stat.st_ino },
                     mode: stat.st_mode,
+                    uid: stat.st_uid,
+                    gid: stat.st_gid,
                     has_a_name: stat.st_nlink > 0,
                     bytes: (stat.st_blocks as u64).saturating_mul(BLOCK_BYTES),
                 })
@@ -51,6 +57,10 @@ impl Inode {
 
     pub(super) fn kind(self) -> FileType {
         FileType::from_raw_mode(self.mode)
+    }
+
+    pub(super) fn allows(self, permission: Mode) -> bool {
+        Mode::from_raw_mode(self.mode).contains(permission)
     }
 
     /// The space that it takes, if it is a regular file.

@@ -24,7 +24,7 @@ use xtop_plugin_samurai::machine::{
     Budget, Capacity, Detail, Filesystem, FolderWalk, FreeSpace, Gap, Gauges, HeldLock, Hint,
     KernelEvent, KernelTable, LimitScope, LockWait, Memory, MemoryKinds, OpenFiles, Opened,
     Partial, PipeEnd, ProcessHandle, Refusal, ResourceLimit, Scheduling, Scope, Socket,
-    SocketQuery, Thread, UnixSocket, Watchers, WrittenFile,
+    SocketQuery, Thread, UnixListener, UnixSocket, Watchers, WrittenFile,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -244,8 +244,8 @@ impl Gauges for Linux {
         system::ephemeral_ports(&mut self.access)
     }
 
-    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
-        net::unreachable_listeners(&mut self.access, &mut self.table)
+    fn unix_listeners(&mut self, scope: Scope) -> Result<Partial<Vec<UnixListener>>, Gap> {
+        net::unix_listeners(&mut self.access, &mut self.table, scope)
     }
 
     fn hinted(&mut self, hint: Hint, scope: Scope) -> Result<Partial<Vec<Pid>>, Gap> {

@@ -1,5 +1,6 @@
 //! What fills a folder, on any platform. It reads names and sizes, and never contents.
 
+mod series;
 mod tally;
 mod walker;
 

@@ -10,8 +10,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
-    CrowdedFolder, FileId, FolderPart, FolderUsage, RecentFile, Refusal,
+    CrowdedFolder, FileId, FolderPart, FolderUsage, NumberedFiles, RecentFile, Refusal,
 };
+
+use super::series::Series;
 
 const MAX_PARTS: usize = 12;
 const MAX_RECENT: usize = 5;
@@ -67,6 +69,7 @@ pub(super) struct Part {
     bytes: u64,
     /// `None` for a file.
     entries: Option<u64>,
+    series: Option<Series>,
 }
 
 impl LargeFile {
@@ -107,15 +110,16 @@ impl Tally {
                     .insert(self.recent.partition_point(|it| it.bytes >= file.bytes), file.clone());
                 self.recent.truncate(MAX_RECENT);
             }
-            self.add_part(Part { path: file.path, bytes: file.bytes, entries: None });
+            self.add_part(Part { path: file.path, bytes: file.bytes, entries: None, series: None });
         }
     }
 
-    pub(super) fn add_folder(&mut self, path: PathBuf, amount: Amount) {
+    pub(super) fn add_folder(&mut self, path: PathBuf, amount: Amount, series: Option<Series>) {
         self.add_part(Part {
             path: path.into(),
             bytes: amount.bytes,
             entries: Some(amount.entries),
+            series,
         });
     }
 
@@ -147,6 +151,11 @@ impl Tally {
                 entries: part.entries,
                 bytes: part.bytes,
                 own_bytes,
+                numbered: part.series.as_ref().map(|Series { pattern, amount }| NumberedFiles {
+                    names: Text::new(pattern),
+                    files: amount.entries,
+                    size_bytes: amount.bytes,
+                }),
             }));
         largest.sort_by(|a, b| b.own_bytes.cmp(&a.own_bytes).then_with(|| a.path.cmp(&b.path)));
         let recent = self.recent.iter().map(|file| RecentFile {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fs::{DirEntry, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -13,6 +13,7 @@ use rayon::Scope;
 use xtop_plugin_samurai::lock;
 use xtop_plugin_samurai::machine::FileId;
 
+use super::series::AllSeries;
 use super::tally::{Amount, Batch, LargeFile, Tally};
 
 /// The entries of a wide folder are shared out in batches of this many.
@@ -41,6 +42,7 @@ struct Folder {
     device: Option<u64>,
     parent: Option<Arc<Self>>,
     amount: Mutex<Amount>,
+    series: Mutex<AllSeries>,
 }
 
 /// What the walk needs of a file's metadata.
@@ -91,7 +93,8 @@ impl Walker {
         scope: &Scope<'s>,
     ) {
         let device = own.id.map(|id| id.device);
-        let folder = Arc::new(Folder { path, device, parent, amount: Mutex::default() });
+        let (amount, series) = Default::default();
+        let folder = Arc::new(Folder { path, device, parent, amount, series });
         let mut batch =
             Batch { amount: Amount { bytes: own.bytes, entries: 1 }, ..Batch::default() };
         let listing = (!self.is_stopped.load(Relaxed))
@@ -137,6 +140,10 @@ impl Walker {
             }
         }
         *lock(&folder.amount) += batch.amount;
+        for file in &batch.large_files {
+            let name = Path::new(&file.path).file_name().unwrap_or_default();
+            lock(&folder.series).add(name, file.bytes);
+        }
         lock(&self.tally).add(batch);
         for (path, size) in subfolders {
             let parent = Some(folder.clone());
@@ -182,10 +189,11 @@ impl Walker {
 
     fn let_go(&self, folder: Arc<Folder>) {
         let mut held = Some(folder);
-        while let Some(Folder { path, parent, amount, .. }) = held.and_then(Arc::into_inner) {
+        while let Some(Folder { path, parent, amount, series, .. }) = held.and_then(Arc::into_inner)
+        {
             let amount = *lock(&amount);
             parent.iter().for_each(|parent| *lock(&parent.amount) += amount);
-            lock(&self.tally).add_folder(path, amount);
+            lock(&self.tally).add_folder(path, amount, lock(&series).take_largest(amount.bytes));
             held = parent;
         }
     }

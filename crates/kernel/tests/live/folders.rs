@@ -56,3 +56,15 @@ fn a_missing_path_and_a_file_are_refused() {
         "is not a folder",
     );
 }
+
+#[test]
+fn files_that_differ_only_in_their_numbers_are_summed_up() {
+    let folder = folder();
+    let root = folder.path().to_str().unwrap();
+    output(&format!(
+        "cd {root}; head -c 20M /dev/urandom | split -d -a 3 -b 64K - bin.; head -c 64K /dev/urandom > other.1"
+    ));
+    let usage = Server::start().call("folder_usage", json!({"path": root}));
+    let numbered = &row(&usage["largest"], "path", root)["numbered"];
+    assert_eq!(json!([numbered["names"], numbered["files"]]), json!(["bin.*", 320]), "{usage}");
+}

@@ -43,3 +43,26 @@ pub struct UnixSocket {
     /// The processes that have that end.
     pub peers: Observed<Vec<Pid>>,
 }
+
+/// A Unix socket that takes connections or messages at a path.
+#[derive(Clone, Debug)]
+pub struct UnixListener {
+    /// The first process that has it.
+    pub pid: Pid,
+    /// As it was given to `bind`.
+    pub path: Text,
+    /// Who can get to it there.
+    pub reach: Reach,
+}
+
+/// Who may connect to a Unix socket, going by its file. Root always may.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the fields are the file's")]
+pub enum Reach {
+    /// All users.
+    Anyone,
+    /// Its owner and, if one is given, its group.
+    Only { uid: u32, gid: Option<u32> },
+    /// The file has been deleted or replaced.
+    Nobody,
+}

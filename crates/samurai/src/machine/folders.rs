@@ -57,6 +57,19 @@ pub struct FolderPart {
     pub bytes: u64,
     /// What of that is in no other part.
     pub own_bytes: u64,
+    /// The largest such set directly in it, if that is a good part of it.
+    pub numbered: Option<NumberedFiles>,
+}
+
+/// Large files whose names differ only in their numbers.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct NumberedFiles {
+    /// With `*` for each number.
+    pub names: Text,
+    /// How many there are.
+    pub files: u64,
+    /// The space that they take.
+    pub size_bytes: u64,
 }
 
 /// A large file that was written lately.

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::descriptors::{Opened, PipeEnd, UnixSocket};
+use super::descriptors::{Opened, PipeEnd, UnixListener, UnixSocket};
 use super::events::KernelEvent;
 use super::files::{OpenFiles, WrittenFile};
 use super::folders::FolderWalk;
@@ -139,8 +139,8 @@ pub trait Gauges {
         unsupported(Source::Sockets)
     }
 
-    /// The processes that listen on a Unix socket whose file is gone, each with its path.
-    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
+    /// Those of the processes in the scope, in the server's own network namespace.
+    fn unix_listeners(&mut self, _: Scope) -> Result<Partial<Vec<UnixListener>>, Gap> {
         unsupported(Source::UnixPeers)
     }
 

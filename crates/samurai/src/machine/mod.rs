@@ -24,10 +24,10 @@ mod threads;
 use std::time::Duration;
 
 pub use caller::{Budget, Caller, Unattended};
-pub use descriptors::{Opened, PipeEnd, UnixSocket};
+pub use descriptors::{Opened, PipeEnd, Reach, UnixListener, UnixSocket};
 pub use events::{KernelEvent, KernelEventKind};
 pub use files::{FileHolder, FileId, FileUse, Holding, KernelUse, OpenFiles, WrittenFile};
-pub use folders::{CrowdedFolder, FolderPart, FolderUsage, FolderWalk, RecentFile};
+pub use folders::{CrowdedFolder, FolderPart, FolderUsage, FolderWalk, NumberedFiles, RecentFile};
 pub use gap::{Cause, Gap, Observed, Partial, Refusal, Source};
 pub use gauges::Gauges;
 pub use hint::Hint;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Argument, Kind, Spec};
 use crate::analysis::inspection::Party;
-use crate::machine::{CrowdedFolder, FolderPart, FolderUsage, RecentFile, Scope};
+use crate::machine::{CrowdedFolder, FolderPart, FolderUsage, NumberedFiles, RecentFile, Scope};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::{Error, Text, actions};
@@ -53,6 +53,8 @@ struct Part {
     rest_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     entries: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    numbered: Option<NumberedFiles>,
 }
 
 #[derive(Serialize)]
@@ -123,13 +125,14 @@ fn with_writers(files: Vec<RecentFile>, reading: &Reading) -> Vec<Recent> {
 }
 
 impl Part {
-    fn new(FolderPart { path, entries, bytes, own_bytes }: FolderPart) -> Self {
+    fn new(FolderPart { path, entries, bytes, own_bytes, numbered }: FolderPart) -> Self {
         Self {
             path: path.cut(PATH_BYTES),
             kind: if entries.is_some() { "folder" } else { "file" },
             size_bytes: bytes,
             rest_bytes: (own_bytes < bytes).then_some(own_bytes),
             entries,
+            numbered,
         }
     }
 }

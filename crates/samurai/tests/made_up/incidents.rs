@@ -321,16 +321,42 @@ fn a_few_waiting_clients_count_only_if_their_server_does_not_run() {
 fn a_postgresql_session_that_is_idle_in_a_transaction_counts_only_if_others_wait() {
     let database = |other: &'static str| {
         watched(10, move |machine, _| {
-            machine.add(60, &["postgres", "app idle in transaction"]).cpu = idle_for(9.0);
+            machine.add(60, &["postgres", "app db [local] idle in transaction"]).cpu =
+                idle_for(9.0);
             machine.add(61, &["postgres", other]).cpu = idle_for(8.0);
         })
     };
     assert_eq!(
-        assert_finds(database("app INSERT waiting"), "blocked", "Warning", "session 60")["blame"]
-            [0]["pid"],
+        assert_finds(database("app db [local] INSERT waiting"), "blocked", "Warning", "session 60")
+            ["blame"][0]["pid"],
         60
     );
-    assert_eq!(findings(database("app idle")), json!([]));
+    assert_eq!(findings(database("app db [local] idle")), json!([]));
+}
+
+#[test]
+fn a_queue_behind_a_change_of_schema_names_the_one_running_query_and_its_client() {
+    let database = watched(10, |machine, _| {
+        machine.process(50).descriptors = known(4);
+        let activities = ["SELECT waiting", "ALTER TABLE waiting", "SELECT", "idle"];
+        for (pid, activity) in (60..).zip(activities) {
+            machine.add(pid, &["postgres", "app db ::1(40000)", activity]).cpu = idle_for(9.0);
+        }
+        machine.sockets =
+            vec![socket(5432, Some(40_000), &[62]), socket(40_000, Some(5432), &[50])];
+    });
+    let words = "session 61 waits to run ALTER TABLE, and later queries queue behind it; \
+        session 62, for app (pid 50), running `/bin/app --serve`, is at `SELECT`";
+    let found = assert_finds(database, "blocked", "Warning", words);
+    assert_eq!(column(&found["blame"], "pid"), json!([62]));
+}
+
+#[test]
+fn a_miner_is_a_finding_only_while_it_is_busy() {
+    let mining =
+        |share| watched(0, |machine, _| machine.add(60, &["/usr/bin/xmrig"]).cpu = cpu(share));
+    assert_finds(mining(40.0), "suspicious", "Warning", "xmrig (pid 60) uses 40% of a core");
+    assert_eq!(findings(mining(0.0)), json!([]));
 }
 
 #[test]

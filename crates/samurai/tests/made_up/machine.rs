@@ -302,7 +302,7 @@ impl Gauges for MadeUp {
         self.give(Source::Sockets, Capacity { total: 28_000, free: 27_000, available: 27_000 })
     }
 
-    fn unreachable_listeners(&mut self) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
+    fn unix_listeners(&mut self, _: Scope) -> Result<Partial<Vec<UnixListener>>, Gap> {
         self.give(Source::Sockets, Partial::default())
     }
 

@@ -2,10 +2,12 @@
 
 mod diag;
 mod inet;
+mod listeners;
 mod peers;
 mod sockets;
 mod unix;
 
-pub(super) use peers::{pipe_holders, unix_peers, unreachable_listeners};
+pub(super) use listeners::unix_listeners;
+pub(super) use peers::{pipe_holders, unix_peers};
 pub(super) use sockets::sockets;
 pub(super) use unix::{SocketFile, UnixSocket, UnixSockets};

@@ -1,18 +1,14 @@
-//! Who has the other end of a pipe or a Unix socket, and which sockets can no longer get one.
+//! Who has the other end of a pipe or a Unix socket.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 
 use xtop_plugin_samurai::machine::{
     Cause, Gap, Observed, Partial, PipeEnd, Scope, Source, UnixSocket,
 };
 use xtop_plugin_samurai::{Pid, Text};
 
-use super::unix::{self, SocketFile, UnixSockets};
+use super::unix::{self, UnixSockets};
 use crate::linux::access::Access;
-use crate::linux::inode::Inode;
-use crate::linux::mounts::containing;
-use crate::linux::proc::{Proc, cause, is_absent};
 use crate::linux::process::{Channel, Member, Table, each_descriptor, scan};
 use crate::probe::Subject;
 
@@ -69,41 +65,4 @@ pub(in crate::linux) fn unix_peers(
         });
         sockets.collect()
     }))
-}
-
-/// Those of the server's own network namespace.
-pub(in crate::linux) fn unreachable_listeners(
-    access: &mut Access,
-    table: &mut Table,
-) -> Result<Partial<Vec<(Pid, Text)>>, Gap> {
-    let (proc, mounts) = (access.proc.clone(), access.mounts()?);
-    let read = access.prober.read_one(Subject::Machine("unix sockets"), move || {
-        let listeners = UnixSockets::read(&proc, None)
-            .map_err(cause)?
-            .sockets
-            .into_iter()
-            .filter(|it| !it.is_connected);
-        // Looking at a path on a remote filesystem may hang.
-        let is_local = |path: &PathBuf| containing(&mounts, path).is_some_and(|it| !it.is_remote());
-        let bound =
-            listeners.filter_map(|it| Some((it.inode, it.path.filter(is_local)?, it.file?)));
-        Ok(Vec::from_iter(bound.filter(|(_, path, file)| is_gone(&proc, path, *file))))
-    });
-    let doubtful = read.flatten().map_err(|cause| Source::UnixPeers.gap(cause))?;
-    let channels = doubtful.iter().map(|(inode, ..)| Channel::Socket(*inode)).collect();
-    Ok(table.holders(access, &channels)?.map(|holders| {
-        // The path is that of its process's own mounts.
-        let confirmed = doubtful.into_iter().filter_map(|(inode, path, file)| {
-            let pid = *holders.get(&Channel::Socket(inode))?.first()?;
-            let inside = Path::new(&format!("{pid}/root")).join(path.strip_prefix("/").ok()?);
-            let is_gone = access
-                .of_process(pid, Source::UnixPeers, move |proc| Ok(is_gone(proc, &inside, file)));
-            (is_gone == Ok(true)).then(|| (pid, Text::new(path.as_os_str().as_encoded_bytes())))
-        });
-        confirmed.collect()
-    }))
-}
-
-fn is_gone(proc: &Proc, path: &Path, file: SocketFile) -> bool {
-    Inode::at(proc, path).map_or_else(is_absent, |inode| !file.has_inode(inode.id.number))
 }

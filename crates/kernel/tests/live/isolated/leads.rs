@@ -1,7 +1,6 @@
 //! What a diagnosis mentions though it may be meant so, and the limits of `ulimit`.
 
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
 use serde_json::json;
@@ -112,7 +111,11 @@ fn a_rotated_log_overlapping_runs_and_a_pipe_that_a_leftover_keeps_open_are_lead
 fn lost_input_a_deleted_socket_a_covered_file_and_a_read_only_folder_are_leads() {
     in_namespaces(|| {
         output("cd /mnt; mkdir data content; mount -t tmpfs -o ro content content");
-        let _healthy = UnixListener::bind("/mnt/healthy").unwrap();
+        let healthy = Child::python(
+            "import os, socket; kept = [socket.socket(socket.AF_UNIX) for _ in 'ab']\n\
+             for s, mode in zip(kept, [0o666, 0o660]): path = f'/mnt/{mode:o}'; s.bind(path); os.chmod(path, mode); s.listen()\n\
+             print(); input()",
+        );
         let slow = Child::python(
             "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('', 8125))\n\
              for _ in range(999): s.sendto(bytes(1000), ('127.0.0.1', 8125))\nprint(); input()",
@@ -124,7 +127,11 @@ fn lost_input_a_deleted_socket_a_covered_file_and_a_read_only_folder_are_leads()
             Child::script("exec 3> /mnt/data/a; mount -t tmpfs over /mnt/data; echo; read line");
         let editor = Child::script("cd /mnt/content; exec 3< /dev/null; echo; read line");
         let mut server = Server::start();
-        let leads = server.diagnose()["leads"].take();
+        let mut diagnosis = server.diagnose();
+        let active = row(&diagnosis["active"], "pid", healthy.pid())["what"].to_string();
+        assert!(active.contains("/mnt/660 (open only to root and gid 0)"), "{active}");
+        assert!(active.contains("/mnt/666") && !active.contains("666 ("), "{active}");
+        let leads = diagnosis["leads"].take();
         assert_eq!(
             pids(&leads),
             [&slow, &unreachable, &writer, &editor].map(Child::pid),

@@ -23,12 +23,13 @@ use crate::{Pid, Text, lock};
 
 /// This many identical alerts become one.
 const MIN_FOLD: usize = 5;
+const DETAILS: &[Detail] = &[Detail::Program, Detail::Threads, Detail::Descriptors];
 
 #[derive(Serialize)]
 pub(crate) struct Alert {
     rule: Rule,
     pub(crate) severity: Severity,
-    pid: Pid,
+    pub(crate) pid: Pid,
     process: Text,
     message: Message,
 }
@@ -47,8 +48,24 @@ pub(crate) struct Verdicts {
 }
 
 pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Verdicts, Gap> {
-    let processes = reading.processes(&[Detail::Program, Detail::Threads, Detail::Descriptors])?;
-    let mut judged = lock(profiles).of(&processes);
+    judge_these(&reading.processes(DETAILS)?, profiles, reading)
+}
+
+/// What the rules have against a few processes, without the cost of reading all.
+pub(crate) fn judge_few(pids: &[Pid], reading: &Reading) -> Result<Vec<Alert>, Gap> {
+    // The rule for orphans needs pid 1.
+    let processes = reading.processes_among(pids.iter().copied().chain([1]), DETAILS)?;
+    let mut alerts = judge_these(&processes, &Mutex::default(), reading)?.alerts;
+    alerts.retain(|alert| pids.contains(&alert.pid));
+    Ok(alerts)
+}
+
+fn judge_these(
+    processes: &[Process],
+    profiles: &Mutex<Profiles>,
+    reading: &Reading,
+) -> Result<Verdicts, Gap> {
+    let mut judged = lock(profiles).of(processes);
     let doubtful = judged.iter().filter(|it| it.profile.placement.needs_a_closer_look());
     let doubtful = Vec::from_iter(doubtful.map(|it| it.process));
     // Asking for a rate may mean waiting for one.
@@ -61,7 +78,7 @@ pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Ver
             judged[index].update(process);
         }
     }
-    let mut signs = circumstances::signs(&processes, &judged, reading);
+    let mut signs = circumstances::signs(processes, &judged, reading);
 
     fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {
         (Reverse(sign.severity), sign.rule, &process.name, &sign.evidence)
@@ -78,6 +95,13 @@ pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Ver
         message: Message { sign: sign.clone(), others: others.len() },
     });
     Ok(Verdicts { alerts: alerts.collect(), processes: processes.len() })
+}
+
+impl Alert {
+    /// A sentence without its subject.
+    pub(crate) fn evidence(&self) -> &str {
+        &self.message.sign.evidence
+    }
 }
 
 impl Verdicts {

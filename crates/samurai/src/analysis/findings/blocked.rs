@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::blame::Blame;
 use super::finding::Finding;
+use super::postgresql;
 use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::inspection::{LockChain, Party, Story, Waiting};
-use crate::machine::{CpuUse, Detail, Gap, LockWait, Observed, State};
+use crate::machine::{CpuUse, Detail, Gap, LockWait, State};
 use crate::units::{counted, duration};
 use crate::{Pid, lock};
 
@@ -22,7 +23,7 @@ pub(super) fn blocked(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         scene.reading.gauge_list(|it| it.lock_waits(scene.possible_waiters())).required()?;
     Ok(on_locks(scene, &waits)
         .into_iter()
-        .chain(in_postgresql(scene))
+        .chain(postgresql::lock_waits(scene))
         .chain(on_pipes(scene))
         .chain(in_state_d(scene)?)
         .collect())
@@ -90,44 +91,6 @@ fn on_pipes(scene: &Scene) -> Option<Finding> {
         let next = "The reader must drain the pipe before it waits; until then, end the writer.";
         Some(finding.because(story.text()).then(next.to_owned()).blaming(Blame::these(ring)))
     })
-}
-
-/// Its locks are in its own memory, but each session's title says whether it waits for one.
-fn in_postgresql(scene: &Scene) -> Option<Finding> {
-    let still = scene.suspects().filter(|it| &*it.name == "postgres" && scene.is_still(it));
-    let still = Observed::from(scene.reading.with_details(still, &[Detail::Program]))
-        .noted(scene.reading)?;
-    let sessions = |ending: &'static str| {
-        still.iter().filter(move |session| {
-            let title = session.cmd().noted(scene.reading).flatten();
-            title.is_some_and(|title| title.trim_end().ends_with(ending))
-        })
-    };
-    let waiters = Vec::from_iter(sessions(" waiting"));
-    let server = waiters.first()?.ppid;
-    let holder = sessions("idle in transaction")
-        .filter(|it| it.ppid == server)
-        .max_by_key(|it| scene.idle(it));
-    let suspect = holder.map(|it| {
-        format!(
-            "session {} has been idle in a transaction for at least {}, and probably holds it",
-            it.pid,
-            duration(scene.idle(it))
-        )
-    });
-    let finding = Finding::warning("PostgreSQL sessions wait for a lock")
-        .because(format!(
-            "{} waited for a lock for over {}",
-            counted(waiters.len(), "PostgreSQL session"),
-            duration(TOO_LONG)
-        ))
-        .because(suspect)
-        .because(holder.and_then(|it| Story::of(Party::of(it), scene.reading).text()))
-        .then(format!(
-            "`SELECT pg_blocking_pids({})` names the session that holds it for certain.",
-            waiters.first()?.pid
-        ));
-    Some(finding.blaming(Blame::these(holder)))
 }
 
 fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {

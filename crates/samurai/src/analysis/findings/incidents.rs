@@ -14,6 +14,7 @@ const EFFECTS: &[(&str, &str)] = &[
     ("cgroup_memory", "memory swap io blocked"),
     ("memory", "swap io"),
     ("swap", "io"),
+    ("suspicious", "cgroup_cpu cpu single_thread"),
     ("cgroup_cpu", "cpu single_thread"),
     ("cpu", "single_thread"),
     ("blocked", "accept_queue io"),

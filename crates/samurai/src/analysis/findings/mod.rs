@@ -8,10 +8,12 @@ mod descriptors;
 mod filling;
 mod finding;
 mod incidents;
+mod intruders;
 mod kernel_log;
 mod leads;
 mod memory;
 mod overview;
+mod postgresql;
 mod resource_limits;
 mod scene;
 mod sockets;
@@ -73,6 +75,8 @@ const CHECKS: &[Check] = &[
         .then("processes_top with sort=memory and group_by=name shows who holds memory."),
     Check::new("steal", cpu::steal)
         .then("Ask the provider, or move to a machine with dedicated cores."),
+    Check::new("suspicious", intruders::suspicious)
+        .then("This is a heuristic, not proof; process_alerts has all the signs."),
     Check::new("cgroup_cpu", cgroup::cpu),
     Check::new("cpu", cpu::saturation),
     Check::new("single_thread", trends::single_threads),

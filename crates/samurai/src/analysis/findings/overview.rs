@@ -9,7 +9,7 @@ use super::leads::Lead;
 use super::scene::Scene;
 use crate::analysis::managers::is_interactive;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{Observed, Process, Socket, SocketState, Transferred};
+use crate::machine::{CpuUse, Process, Reach, Socket, SocketState, Transferred, UnixListener};
 use crate::units::{MIB, counted, duration, first_few, listing, size};
 use crate::{Pid, Text, lineage};
 
@@ -27,6 +27,7 @@ struct Program<'a> {
     /// The names of its other children.
     children: BTreeSet<&'a Text>,
     sockets: Vec<&'a Socket>,
+    unix_listeners: Vec<&'a UnixListener>,
     /// The kernel remembers a closed connection for a minute.
     former_clients: usize,
 }
@@ -44,10 +45,14 @@ pub(crate) fn active_programs(scene: &Scene, findings: usize) -> Vec<Lead> {
             programs[place].children.insert(&process.name);
         }
     }
-    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
+    let sockets = scene.known_sockets();
     for socket in sockets {
         let place = socket.main_holder().and_then(|pid| places.get(&pid));
         place.into_iter().for_each(|&place| programs[place].sockets.push(socket));
+    }
+    for listener in scene.unix_listeners() {
+        let place = places.get(&listener.pid);
+        place.into_iter().for_each(|&place| programs[place].unix_listeners.push(listener));
     }
     let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
     for closed in sockets.iter().filter(|socket| socket.state == SocketState::TimeWait) {
@@ -70,8 +75,8 @@ fn chosen<'a>(scene: &'a Scene, most: usize) -> Vec<Program<'a>> {
         (taken.len() < MAX_NAMESAKES && taken.insert(head.pid)).then_some(head)
     });
     let programs = heads.take(most).map(|head| {
-        let (workers, children, sockets, former_clients) = Default::default();
-        Program { head, workers, children, sockets, former_clients }
+        let (workers, children, sockets, unix_listeners, former_clients) = Default::default();
+        Program { head, workers, children, sockets, unix_listeners, former_clients }
     });
     programs.collect()
 }
@@ -84,24 +89,31 @@ fn is_worker_of(child: &Process, parent: &Process) -> bool {
 impl Program<'_> {
     fn described(&self, network: &Network, scene: &Scene) -> Lead {
         let members = || [self.head].into_iter().chain(self.workers.iter().copied());
-        let cpu: f64 = members().filter_map(|it| Some(it.cpu.noted(scene.reading)?.total())).sum();
+        let uses = || members().filter_map(|member| member.cpu.noted(scene.reading));
+        let cpu: f64 = uses().map(CpuUse::total).sum();
         let is_still = members().all(|member| scene.is_still(member));
         let idle = members().map(|member| scene.idle(member)).min().filter(|_| is_still);
         let age = self.head.started.map(|at| scene.reading.uptime().saturating_sub(at));
+        // It tells of bursts that the present misses. Starting up is no burst.
+        let cpu_secs: f32 = uses().map(|cpu| cpu.lifetime_secs).sum();
+        let mean = age.filter(|_| cpu_secs >= 3.0).map(|age| 100.0 * cpu_secs / age.as_secs_f32());
         let clauses = [
             age.map(|age| format!("up {}", duration(age))),
             idle.map(|idle| format!("idle for {}", duration(idle))),
             (cpu >= 1.0).then(|| format!("{cpu:.0}% of a core")),
+            mean.filter(|&mean| mean >= 5.0).map(|mean| format!("{mean:.0}% on average")),
             (!self.workers.is_empty()).then(|| counted(self.workers.len(), "worker")),
             named(self.children.iter().map(|name| name.cut(64))).map(|it| format!("runs {it}")),
         ];
-        let clauses = clauses.into_iter().chain(self.on_the_network(network)).flatten();
+        let clauses = clauses.into_iter().chain(self.on_the_network(network, scene)).flatten();
         Lead { pid: self.head.pid, what: Vec::from_iter(clauses).join("; ") }
     }
 
-    fn on_the_network(&self, network: &Network) -> [Option<String>; 6] {
+    fn on_the_network(&self, network: &Network, scene: &Scene) -> [Option<String>; 6] {
         let on_side = |side| self.sockets.iter().filter(move |it| network.side(it) == side);
         let listeners = BTreeSet::from_iter(on_side(None).map(|socket| plain(socket.local)));
+        let paths = self.unix_listeners.iter().map(|listener| with_reach(listener, scene));
+        let listeners = listeners.iter().map(ToString::to_string).chain(paths);
         let clients = on_side(Some(Side::Server)).count();
         let mut servers = BTreeMap::<_, usize>::new();
         for server in on_side(Some(Side::Client)).filter_map(|socket| socket.remote) {
@@ -124,6 +136,18 @@ impl Program<'_> {
             moved(|it| it.received)
                 .map(|bytes| format!("its open connections have received {bytes}")),
         ]
+    }
+}
+
+fn with_reach(UnixListener { path, reach, .. }: &UnixListener, scene: &Scene) -> String {
+    let path = path.brief();
+    match *reach {
+        Reach::Anyone => path.to_string(),
+        Reach::Nobody => format!("{path} (gone)"),
+        Reach::Only { uid, gid } => {
+            let group = gid.map(|gid| format!(" and gid {gid}")).unwrap_or_default();
+            format!("{path} (open only to {}{group})", scene.reading.user_name(uid).brief())
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::analysis::history::{History, OomCounts};
 use crate::analysis::{Thresholds, rank};
 use crate::machine::{
     Confinement, CpuUse, Detail, Gap, Hint, KernelEvent, LimitScope, Limits, Observed, Process,
-    Scope, Socket, SocketQuery, State,
+    Scope, Socket, SocketQuery, State, UnixListener,
 };
 use crate::reading::Reading;
 use crate::{Pid, lineage, lock};
@@ -34,6 +34,7 @@ pub(crate) struct Scene<'a, 'm> {
     processes: Result<Vec<Process>, Gap>,
     limits: OnceCell<Result<Limits, Gap>>,
     sockets: OnceCell<Result<Vec<Socket>, Gap>>,
+    unix_listeners: OnceCell<Vec<UnixListener>>,
     with_holdings: OnceCell<Vec<Pid>>,
     held_up: OnceCell<Vec<Pid>>,
     shortlist: OnceCell<Vec<Process>>,
@@ -54,8 +55,9 @@ impl<'a, 'm> Scene<'a, 'm> {
         let own_pid = reading.own_pid();
         let mut locked = lock(history);
         locked.oom_kills.update(counts, now, None);
-        let (watched, (undecided, limits, held_up, shortlist, with_holdings, sockets)) =
-            (locked.watched(now), Default::default());
+        let watched = locked.watched(now);
+        let (undecided, limits, held_up, shortlist, with_holdings) = Default::default();
+        let (sockets, unix_listeners) = Default::default();
         Self {
             reading,
             thresholds,
@@ -70,6 +72,7 @@ impl<'a, 'm> Scene<'a, 'm> {
             shortlist,
             with_holdings,
             sockets,
+            unix_listeners,
         }
     }
 
@@ -128,6 +131,21 @@ impl<'a, 'm> Scene<'a, 'm> {
                 .required(),
         });
         sockets.as_deref().map_err(|gap| *gap)
+    }
+
+    /// The same sockets, for a sentence that can do without them.
+    pub(super) fn known_sockets(&self) -> &[Socket] {
+        Observed::from(self.sockets()).noted(self.reading).unwrap_or_default()
+    }
+
+    pub(super) fn unix_listeners(&self) -> &[UnixListener] {
+        self.unix_listeners.get_or_init(|| match self.with_holdings() {
+            [] => Vec::new(),
+            pids => {
+                let read = self.reading.gauge_list(|it| it.unix_listeners(Scope::Only(pids)));
+                read.noted(self.reading).unwrap_or_default()
+            }
+        })
     }
 
     /// Those that wait for room to write, or for a named pipe's other end, in pid order.

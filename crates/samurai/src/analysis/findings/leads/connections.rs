@@ -8,7 +8,7 @@ use crate::Pid;
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::inspection::Party;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{CpuUse, Observed, Process, Socket, SocketState};
+use crate::machine::{CpuUse, Process, Reach, Socket, SocketState, UnixListener};
 use crate::units::{counted, duration, size};
 
 /// Each takes one of its server's slots, of which there may be only a few dozen.
@@ -33,7 +33,7 @@ enum Silence {
 }
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
+    let sockets = scene.known_sockets();
     let mut signs = Vec::from_iter(sockets.iter().filter_map(dropping).chain(unreachable(scene)));
     if sockets.iter().any(|socket| socket.remote.is_some()) {
         let network = Network::new(sockets);
@@ -57,9 +57,8 @@ fn dropping(socket: &Socket) -> Option<Sign> {
 }
 
 fn unreachable(scene: &Scene) -> impl Iterator<Item = Sign> {
-    let read = || scene.reading.gauge_list(|it| it.unreachable_listeners()).noted(scene.reading);
-    let listeners = (!scene.with_holdings().is_empty()).then(read).flatten();
-    listeners.into_iter().flatten().map(|(pid, path)| {
+    let listeners = scene.unix_listeners().iter().filter(|it| it.reach == Reach::Nobody);
+    listeners.map(|&UnixListener { pid, ref path, .. }| {
         let what = format!(
             "listens on {}, but that file was deleted or replaced, so nobody can connect",
             path.cut(200)
@@ -100,7 +99,10 @@ fn silent(sockets: &[Socket], network: &Network, scene: &Scene) -> Vec<Sign> {
         let (oddity, what, leads_to) = match silence {
             Silence::NotConnected => (
                 Oddity::Unanswered,
-                format!("is trying to open {count} to {server}, which has not answered"),
+                format!(
+                    "is trying to open {count} from {} to {server}, which has not answered",
+                    plain(longest.local).ip()
+                ),
                 None,
             ),
             Silence::Unread => (

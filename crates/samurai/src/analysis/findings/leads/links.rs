@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Oddity, Sign};
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::network::plain;
-use crate::machine::{Observed, Protocol, Socket, SocketState, Transferred};
+use crate::machine::{Protocol, Socket, SocketState, Transferred};
 use crate::units::size;
 
 /// With the usual backoff, that takes over a second.
@@ -16,7 +16,7 @@ const MANY_TRIES: u8 = 3;
 const CONGESTED: Duration = Duration::from_millis(500);
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    let sockets = Observed::from(scene.sockets()).noted(scene.reading).unwrap_or_default();
+    let sockets = scene.known_sockets();
     sockets.iter().filter_map(dead).chain(congested(sockets)).chain(only_ipv6(sockets)).collect()
 }
 

@@ -78,10 +78,10 @@ pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Findin
 }
 
 /// A clause with the command line of `process`, or nothing.
-fn running(process: &Process, scene: &Scene) -> String {
+pub(super) fn running(process: &Process, scene: &Scene) -> String {
     let read = scene.reading.process(process.pid, &[Detail::Program]).ok();
     let cmd = read.as_ref().and_then(|process| process.cmd().noted(scene.reading)?);
-    cmd.map(|cmd| format!(", running `{}`", cmd.cut(CMD_BYTES))).unwrap_or_default()
+    cmd.map(|cmd| format!(", running `{}`", cmd.abridged(CMD_BYTES))).unwrap_or_default()
 }
 
 impl Sign {
