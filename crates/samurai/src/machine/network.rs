@@ -101,6 +101,13 @@ pub struct Transferred {
     pub failed_tries: u8,
 }
 
+impl Transferred {
+    /// Whether what it sends does not arrive. With the usual backoff, three tries take over a second.
+    pub(crate) fn is_cut_off(self) -> bool {
+        self.failed_tries >= 3
+    }
+}
+
 /// Recent traffic on a connection.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Traffic {

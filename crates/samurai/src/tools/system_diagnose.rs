@@ -71,6 +71,7 @@ struct LeadRow {
     name: Text,
     user: OrUnknown,
     mem_bytes: Option<u64>,
+    cwd: OrUnknown,
     cmd: OrUnknown,
     what: String,
 }
@@ -106,6 +107,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         false => Blame::default(),
     };
     let leads = findings::leads(&scene, findings.found.iter().map(|(_, finding)| finding));
+    let active = findings::active_programs(&scene, findings.found.len(), leads.len());
     let rows = findings.found.iter().map(|(kind, finding)| FindingRow::new(kind, finding, reading));
     Ok(Diagnosis {
         verdict,
@@ -114,7 +116,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         watched_secs: scene.watched.as_secs(),
         findings: rows.collect::<Result<_, _>>()?,
         leads: lead_rows(leads, reading)?,
-        active: lead_rows(findings::active_programs(&scene, findings.found.len()), reading)?,
+        active: lead_rows(active, reading)?,
         not_checked: findings.not_checked,
         busiest: blamed(&busiest, reading)?,
     })
@@ -159,7 +161,8 @@ impl FindingRow {
 
 fn lead_rows(leads: Vec<Lead>, reading: &Reading) -> Result<Vec<LeadRow>, Gap> {
     let pids = leads.iter().map(|lead| lead.pid);
-    let processes = reading.processes_among(pids, &[Detail::Memory, Detail::Program])?;
+    let processes =
+        reading.processes_among(pids, &[Detail::Memory, Detail::Program, Detail::Cwd])?;
     let rows = leads.into_iter().filter_map(|Lead { pid, what }| {
         let process = rank::find(&processes, pid)?;
         Some(LeadRow {
@@ -167,6 +170,10 @@ fn lead_rows(leads: Vec<Lead>, reading: &Reading) -> Result<Vec<LeadRow>, Gap> {
             name: process.name.brief(),
             user: user(process, reading),
             mem_bytes: process.memory.noted(reading),
+            cwd: OrUnknown::cut(
+                process.cwd.as_ref().noted(reading).and_then(Option::as_ref),
+                CMD_BYTES,
+            ),
             cmd: abridged_cmd(process, reading),
             what,
         })

@@ -71,3 +71,36 @@ fn the_heaviest_user_of_a_congested_link_is_a_lead_and_a_distant_peer_is_not() {
     };
     assert_eq!([shown(300), shown(1)], [json!(300), Value::Null]);
 }
+
+#[test]
+fn an_address_that_has_most_of_many_connections_is_named_beside_those_that_wait() {
+    let diagnosis = ask_about(SYSTEM_DIAGNOSE, |machine| {
+        let client = |port: u16| Socket {
+            remote: Some(([203, 0, 113, port.min(3) as u8], 40_000 + port).into()),
+            ..socket(80, Some(40_000 + port), &[50])
+        };
+        let queue = Some(AcceptQueue { waiting: 2, limit: Some(511) });
+        machine.sockets = (0..12).map(client).collect();
+        machine.sockets.push(Socket { queue, ..socket(80, None, &[50]) });
+    });
+    let what = diagnosis["active"][0]["what"].as_str().unwrap();
+    assert!(
+        what.ends_with("12 clients, 9 of them from 203.0.113.3; 2 waiting to be accepted"),
+        "{what}"
+    );
+}
+
+#[test]
+fn a_request_that_does_not_arrive_is_not_called_unanswered() {
+    let idle = Duration::from_secs(30);
+    let lost = Transferred { idle, awaits_answer: true, failed_tries: 9, ..Transferred::default() };
+    for (other, words) in [
+        (Transferred { idle, ..Transferred::default() }, "it is gone"),
+        (Transferred::default(), "MTU"),
+    ] {
+        let diagnosis = ask_about(SYSTEM_DIAGNOSE, |machine| {
+            machine.sockets = vec![connection(50, lost), connection(51, other)];
+        });
+        assert!(diagnosis["leads"][0]["what"].as_str().unwrap().contains(words), "{diagnosis}");
+    }
+}

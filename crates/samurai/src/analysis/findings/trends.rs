@@ -135,7 +135,7 @@ pub(super) fn single_threads(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         let all: f64 = busiest.iter().map(|thread| thread.cpu).sum();
         let thread = busiest.first().filter(|thread| thread.cpu >= 0.85 * all && thread.cpu >= 30.0)?;
         let finding = Finding::warning("One thread is using a whole core").with_severity(Severity::Info).because(format!(
-            "{} has used about one core for {}, nearly all in its thread {} (tid {}), so more cores would not help it",
+            "{} has been busy for {}, now with {cpu:.0}% of a core, nearly all in its thread {} (tid {}), so more cores would not help it",
             Party::of(process), duration(span), thread.name, thread.tid
         ));
         Some(finding.blaming(Blame::these([process])))

@@ -143,7 +143,9 @@ fn silence(socket: &Socket, network: &Network) -> Option<(Silence, SocketAddr)> 
         return Some((Silence::NotConnected, remote));
     }
     let is_open = socket.state == SocketState::Established;
-    let transferred = socket.transferred.filter(|it| is_open && it.idle >= CpuUse::STILL)?;
+    // A peer cannot answer what it has not got.
+    let transferred =
+        socket.transferred.filter(|it| is_open && it.idle >= CpuUse::STILL && !it.is_cut_off())?;
     match network.side(socket)? {
         _ if socket.unread >= MUCH_UNREAD => Some((Silence::Unread, remote)),
         Side::Client if transferred.awaits_answer => Some((Silence::Unanswered, remote)),

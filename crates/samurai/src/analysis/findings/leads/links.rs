@@ -7,28 +7,33 @@ use std::time::Duration;
 use super::{Oddity, Sign};
 use crate::analysis::findings::scene::Scene;
 use crate::analysis::network::plain;
-use crate::machine::{Protocol, Socket, SocketState, Transferred};
+use crate::machine::{CpuUse, Protocol, Socket, SocketState, Transferred};
 use crate::units::size;
 
-/// With the usual backoff, that takes over a second.
-const MANY_TRIES: u8 = 3;
 /// Longer than to the far side of the earth.
 const CONGESTED: Duration = Duration::from_millis(500);
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     let sockets = scene.known_sockets();
-    sockets.iter().filter_map(dead).chain(congested(sockets)).chain(only_ipv6(sockets)).collect()
+    cut_off(sockets).chain(congested(sockets)).chain(only_ipv6(sockets)).collect()
 }
 
-fn dead(socket: &Socket) -> Option<Sign> {
-    let count = socket.transferred?.failed_tries;
-    (count >= MANY_TRIES && socket.state == SocketState::Established).then_some(())?;
-    let what = format!(
-        "has tried {count} times in a row to reach {}, which acknowledges nothing: it is gone, \
-         or packets are lost on the way",
-        plain(socket.remote?)
-    );
-    Some(Sign { oddity: Oddity::Unanswered, pid: socket.main_holder()?, what, leads_to: None })
+fn cut_off(sockets: &[Socket]) -> impl Iterator<Item = Sign> {
+    let open = sockets.iter().filter(|socket| socket.state == SocketState::Established);
+    let open = open.filter_map(|it| Some((it, plain(it.remote?), it.transferred?)));
+    let (cut_off, others): (Vec<_>, Vec<_>) = open.partition(|(.., it)| it.is_cut_off());
+    let active = others.iter().filter(|(.., it)| it.idle < CpuUse::STILL && it.failed_tries == 0);
+    let reachable = HashSet::<_>::from_iter(active.map(|(_, peer, _)| peer.ip()));
+    cut_off.into_iter().filter_map(move |(socket, peer, Transferred { failed_tries, .. })| {
+        let why = match reachable.contains(&peer.ip()) {
+            true => "other connections to that address work, as when only large packets are lost (MTU) or a firewall has forgotten this one",
+            false => "it is gone, or packets are lost on the way",
+        };
+        let what = format!(
+            "has tried {failed_tries} times in a row to reach {peer}, which acknowledges nothing: {why}"
+        );
+        Some(Sign { oddity: Oddity::Unanswered, pid: socket.main_holder()?, what, leads_to: None })
+    })
 }
 
 /// Whoever fills a link's queue delays all the others on it, so the heaviest of them is named.
