@@ -8,9 +8,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use strum::VariantArray;
 use xtop_plugin_samurai::Machine;
 use xtop_plugin_samurai::machine::{
-    Budget, Detail, Process, Scope, Signal, Socket, SocketOwner, SocketQuery, Unattended, Window,
+    Budget, Detail, Hint, Process, Scope, Signal, Socket, SocketOwner, SocketQuery, Unattended,
+    Window,
 };
 
 use crate::linux::Linux;
@@ -233,6 +235,61 @@ fn remembered_sockets_match_a_fresh_readers_as_they_are_opened_and_closed() {
         assert_eq!((remembered.len(), &remembered), (round - round / 3 * 2, &held(&mut linux())));
         writeln!(child.stdin.as_ref().unwrap(), "{}", if round % 3 == 2 { "" } else { "open" })
             .unwrap();
+    }
+    end(child);
+}
+
+#[test]
+fn remembered_hints_and_descriptor_numbers_match_a_fresh_readers() {
+    let script =
+        "import ctypes, os, resource; pipe = os.pipe()[0]\nwhile True: print(); exec(input())";
+    let mut command = Command::new("python3");
+    command
+        .args(["-uc", script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let (mut child, file) = (command.spawn().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (mut incremental, pid) = (linux(), child.id());
+    let look = |machine: &mut Metered<Linux>| {
+        view(machine, &[], &[]);
+        let gauges = machine.gauges();
+        let hints = Hint::VARIANTS
+            .iter()
+            .copied()
+            .filter(|&hint| gauges.hinted(hint, Scope::Only(&[pid])).unwrap().found == [pid]);
+        let hints = Vec::from_iter(hints);
+        (
+            hints,
+            gauges
+                .open_files(file.path().to_str())
+                .unwrap()
+                .found
+                .holders
+                .iter()
+                .any(|it| it.pid == pid),
+        )
+    };
+    let open_in_place_of_the_pipe =
+        format!("kept = open({:?}); os.dup2(kept.fileno(), pipe); kept.close()", file.path());
+    let steps = [
+        (Hint::HasFiles, &*open_in_place_of_the_pipe),
+        (Hint::HasWatches, "ctypes.CDLL(None).inotify_init()"),
+        (Hint::HasLimits, "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))"),
+        (Hint::HeldUp, "print(); ends = os.pipe(); os.write(ends[1], bytes(1 << 20))"),
+    ];
+    let wait_for_its_line = |child: &mut Child| {
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        wait_until_asleep(child);
+    };
+    wait_for_its_line(&mut child);
+    assert!(!look(&mut incremental).1);
+    for (hint, step) in steps {
+        writeln!(child.stdin.as_ref().unwrap(), "{step}").unwrap();
+        wait_for_its_line(&mut child);
+        let remembered = look(&mut incremental);
+        assert_eq!(remembered, look(&mut linux()));
+        assert!(remembered.0.contains(&hint) && remembered.1, "{step}: {remembered:?}");
     }
     end(child);
 }

@@ -49,8 +49,8 @@ impl Access {
     /// it may, as those of lxcfs do when its daemon hangs.
     pub(super) fn machine_file(&mut self, name: &'static str) -> Result<String, Cause> {
         let covers = |mount: &Mount| {
-            let below_proc = mount.point.strip_prefix("/proc");
-            mount.kind != "proc" && below_proc.is_ok_and(|point| Path::new(name).starts_with(point))
+            let below_proc = mount.point.to_str().and_then(|point| point.strip_prefix("/proc/"));
+            mount.kind != "proc" && below_proc.is_some_and(|it| Path::new(name).starts_with(it))
         };
         let proc = self.proc.clone();
         let read = move || proc.rows(name);

@@ -249,12 +249,7 @@ impl Gauges for Linux {
     }
 
     fn hinted(&mut self, hint: Hint, scope: Scope) -> Result<Partial<Vec<Pid>>, Gap> {
-        let members = match hint {
-            Hint::WaitsUnusually if cgroup::may_freeze_sleepers(&mut self.access) => {
-                self.table.members_in(&mut self.access, scope)?
-            }
-            _ => self.table.hinted(&mut self.access, scope, hint)?,
-        };
+        let members = self.table.hinted(&mut self.access, scope, hint)?;
         Ok(members.map(|members| members.iter().map(|member| member.pid).collect()))
     }
 

@@ -67,13 +67,14 @@ pub(super) fn file_table(access: &mut Access) -> Result<Capacity, Gap> {
 pub(super) fn kernel_tables(access: &mut Access) -> Result<Vec<(KernelTable, Capacity)>, Gap> {
     let mut tables = Vec::new();
     for (table, count, limit) in TABLES {
-        let used = match table_figure(access, count) {
-            Ok(0) => continue,
+        let used = match access.machine_file(count) {
             // The file is missing wherever its module is not loaded.
-            Err(gap) if gap.cause == Cause::Unreadable => continue,
-            used => used?,
+            Err(Cause::Unreadable) => 0,
+            file => parsed(file, Source::KernelTables, |text| column(text, 0))?,
         };
-        tables.push((table, Capacity::with_used(used, table_figure(access, limit)?)));
+        // A limit of 0 is none.
+        let total = if used == 0 { 0 } else { table_figure(access, limit)? };
+        tables.extend((total > 0).then_some((table, Capacity::with_used(used, total))));
     }
     Ok(tables)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use serde::{Deserialize, Serialize};
+use xtop_plugin_samurai::Text;
 
 use super::tally::Amount;
 
@@ -23,12 +24,13 @@ pub(super) struct Series {
 
 impl AllSeries {
     pub(super) fn add(&mut self, name: &OsStr, bytes: u64) {
-        let name = name.to_string_lossy();
+        // A secret would no longer be recognised without its digits.
+        let name = Text::new(name.as_encoded_bytes());
         let mut pattern =
             Vec::from_iter(name.chars().map(|it| if it.is_ascii_digit() { '*' } else { it }));
         pattern.dedup_by(|a, b| (*a, *b) == ('*', '*'));
         let pattern = String::from_iter(pattern);
-        if pattern != name && (self.0.len() < MAX_PATTERNS || self.0.contains_key(&pattern)) {
+        if *pattern != *name && (self.0.len() < MAX_PATTERNS || self.0.contains_key(&pattern)) {
             *self.0.entry(pattern).or_default() += Amount { bytes, entries: 1 };
         }
     }

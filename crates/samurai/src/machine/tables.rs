@@ -25,6 +25,6 @@ pub struct Watching {
 pub struct Watchers {
     /// What each user may have.
     pub limits: Watching,
-    /// In pid order. An inherited instance counts in each process that has it.
+    /// In pid order. An instance that several share counts for the first.
     pub processes: Vec<(Pid, Watching)>,
 }

@@ -46,7 +46,7 @@ pub(super) struct Diagnosis {
     active: Vec<LeadRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_checked: Vec<&'static str>,
-    /// Given when no finding blames anyone: one thread can be slow on an idle machine.
+    /// Given when no problem is blamed on anyone: one thread can be slow on an idle machine.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     busiest: Vec<Blamed>,
 }
@@ -102,7 +102,7 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Diagnos
         ));
     }
     reading.keep_first(&mut findings.found, MAX_FINDINGS, "findings");
-    let busiest = match findings.found.iter().all(|(_, finding)| finding.blame.is_empty()) {
+    let busiest = match findings.found.iter().all(|(_, finding)| !finding.accuses()) {
         true => Blame::heaviest(scene.suspects(), Metric::Cpu, reading),
         false => Blame::default(),
     };

@@ -103,7 +103,9 @@ fn a_filesystem_that_is_full_within_minutes_is_found_and_a_slow_log_or_one_downl
         })
     };
     assert_finds(filling(|second| 20 * MIB * second), "disk_filling", "Warning", "20.0 MiB/s");
+    assert_eq!(findings(filling(|second| MIB * second)), json!([]));
     let mut slow = filling(|second| MIB * second);
+    slow.machine().filesystems[0].kind = Text::new("tmpfs");
     slow.machine().process(50).descriptors = known(9);
     slow.machine().bytes_written.insert(50, 20 * GIB);
     assert_finds(slow, "disk_filling", "Info", "the likeliest writer is app (pid 50)");
@@ -348,7 +350,7 @@ fn a_queue_behind_a_change_of_schema_names_the_one_running_query_and_its_client(
     let words = "session 61 waits to run ALTER TABLE, and later queries queue behind it; \
         session 62, for app (pid 50), running `/bin/app --serve`, is at `SELECT`";
     let found = assert_finds(database, "blocked", "Warning", words);
-    assert_eq!(column(&found["blame"], "pid"), json!([62]));
+    assert_eq!(found["blame"], json!([]));
 }
 
 #[test]
@@ -390,4 +392,20 @@ fn a_full_table_of_connections_is_found_and_a_half_full_one_is_not() {
     };
     assert_finds(tracking(1000), "kernel_tables", "Critical", "1000 of 1000 tracked connections");
     assert_eq!(findings(tracking(500)), json!([]));
+}
+
+#[test]
+fn a_disk_that_is_only_filling_does_not_stand_in_for_its_saturation() {
+    let mut samurai = watched(12, |machine, second| {
+        let free = 150 * GIB - 50 * MIB * second;
+        machine.filesystems = vec![disk("/data", 1000 * GIB, free, free)];
+        machine.disks = vec![device(99.0, 50 * MIB)];
+        machine.process(50).io = known(writing(50 * MIB));
+    });
+    let diagnosis = ask(&mut samurai, SYSTEM_DIAGNOSE, "");
+    assert_eq!(diagnosis["findings"][0]["also"], json!(["io"]), "{diagnosis}");
+    assert!(
+        diagnosis["verdict"].as_str().unwrap().starts_with("Programs are waiting"),
+        "{diagnosis}"
+    );
 }

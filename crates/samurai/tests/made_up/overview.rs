@@ -19,7 +19,12 @@ fn ask_about(action: &str, stage: impl FnOnce(&mut MadeUp)) -> Value {
 }
 
 fn connection(pid: u32, transferred: Transferred) -> Socket {
-    Socket { transferred: Some(transferred), ..socket(40_000 + pid as u16, Some(443), &[pid]) }
+    let remote = Some(([192, 0, 2, 1], 443).into());
+    Socket {
+        transferred: Some(transferred),
+        remote,
+        ..socket(40_000 + pid as u16, Some(443), &[pid])
+    }
 }
 
 #[test]
@@ -36,7 +41,7 @@ fn a_server_is_one_row_with_its_workers_its_children_and_its_sockets() {
         ];
     });
     let what = "up 2h 46m; 7% of a core; 1 worker; runs convert; listens on 127.0.0.1:80; 1 client; \
-        1 client gone in the last minute; 1 connection to 127.0.0.1:443; its open connections have sent 3.0 MiB";
+        1 client gone in the last minute; 1 connection to 192.0.2.1:443; its open connections have sent 3.0 MiB";
     assert_eq!(
         json!(["pid", "what"].map(|key| column(&diagnosis["active"], key))),
         json!([[50], [what]])

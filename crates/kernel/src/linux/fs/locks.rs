@@ -75,7 +75,7 @@ pub(in crate::linux) fn held_locks(
         let mut locks = BTreeMap::new();
         each_descriptor(proc, member.tasks, |descriptor| {
             let is_file = descriptor.link.starts_with(b"/") && descriptor.link != b"/dev/null";
-            let lock = is_file.then(|| held(&descriptor.info(proc)?)).flatten();
+            let lock = is_file.then(|| held(&descriptor.info(proc).ok()?)).flatten();
             locks.extend(lock.map(|lock| (Text::new(descriptor.link), lock)));
             Ok(())
         })?;
@@ -197,8 +197,7 @@ fn holders(
                 .flatten()
                 .map(|it| it.id);
             locked.extend(id.filter(|id| {
-                files.contains(id)
-                    && descriptor.info(proc).is_some_and(|info| held(&info).is_some())
+                files.contains(id) && descriptor.info(proc).is_ok_and(|info| held(&info).is_some())
             }));
             Ok(())
         })?;

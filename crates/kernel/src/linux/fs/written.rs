@@ -53,7 +53,7 @@ pub(in crate::linux) fn written_files(
 
 /// Whether it was opened through one of `mounts`, and its path now leads into another.
 fn is_covered(proc: &Proc, descriptor: &Descriptor, mounts: &[Mount]) -> bool {
-    let own = descriptor.info(proc).and_then(|info| field::<u64>(&info, "mnt_id:"));
+    let own = descriptor.info(proc).ok().and_then(|info| field::<u64>(&info, "mnt_id:"));
     let top = containing(mounts, Path::new(OsStr::from_bytes(descriptor.link)));
     mounts.iter().any(|mount| Some(mount.id) == own) && top.is_some_and(|top| Some(top.id) != own)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rustix::fs::Mode;
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 use xtop_plugin_samurai::machine::{Gap, Partial, Reach, Scope, Source, UnixListener};
 use xtop_plugin_samurai::{Pid, Text};
 
@@ -43,19 +43,25 @@ pub(in crate::linux) fn unix_listeners(
     Ok(Partial { found: listeners.into_iter().flatten().flatten().collect(), gaps })
 }
 
-/// The path is one of its process's own mounts. `None` if we may not look there.
+/// The path is one of the server's mounts or of its process's, which may have changed its root
+/// since it bound the socket. `None` if we may not look there.
 fn reach(proc: &Proc, pid: Pid, path: &Path, file: SocketFile) -> Option<Reach> {
-    let inside = Path::new(&format!("{pid}/root")).join(path.strip_prefix("/").ok()?);
-    match Inode::at(proc, &inside) {
-        Ok(inode) if !file.has_inode(inode.id.number) => Some(Reach::Nobody),
+    let is_it = |inode: &Inode| file.has_inode(inode.id.number);
+    let inode = match Inode::at(proc, path) {
+        Ok(inode) if is_it(&inode) => Ok(inode),
+        _ => {
+            let root = proc.file(format!("{pid}/root")).ok()?;
+            let flags = OFlags::PATH | OFlags::CLOEXEC;
+            rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)
+                .and_then(|file| Inode::at(file, ""))
+        }
+    };
+    match inode {
+        Ok(inode) if !is_it(&inode) => Some(Reach::Nobody),
         Ok(inode) if inode.allows(Mode::WOTH) => Some(Reach::Anyone),
         Ok(inode) => {
             Some(Reach::Only { uid: inode.uid, gid: inode.allows(Mode::WGRP).then_some(inode.gid) })
         }
-        // A process that has exited has no root either.
-        Err(error) if is_absent(error) => {
-            proc.link(format!("{pid}/root")).ok().and(Some(Reach::Nobody))
-        }
-        Err(_) => None,
+        Err(error) => is_absent(error).then_some(Reach::Nobody),
     }
 }

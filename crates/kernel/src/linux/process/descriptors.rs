@@ -112,8 +112,8 @@ impl Descriptor<'_> {
     }
 
     /// Its file in `fdinfo`.
-    pub(in crate::linux) fn info(&self, proc: &Proc) -> Option<String> {
-        proc.text(format!("{}/fdinfo/{}", self.task_id, self.number)).ok()
+    pub(in crate::linux) fn info(&self, proc: &Proc) -> Result<String, Errno> {
+        proc.text(format!("{}/fdinfo/{}", self.task_id, self.number))
     }
 
     /// Whether it is open for reading, or for writing. The link's own permissions say so.

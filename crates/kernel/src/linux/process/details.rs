@@ -53,16 +53,24 @@ pub(in crate::linux) fn resource_limits(
     access: &mut Access,
     pid: Pid,
 ) -> Result<Vec<ResourceLimit>, Gap> {
-    access.of_process(pid, Source::ResourceLimits, move |proc| limits_within_reach(proc, pid))
+    let most_tasks = reachable_tasks(access);
+    access.of_process(pid, Source::ResourceLimits, move |proc| limits_of(proc, pid, most_tasks))
 }
 
-/// Everyone has a limit on tasks, which counts only once the machine has half as many. A limit
-/// that allows no fork or no file at all is a program's own hardening, as in HAProxy and sshd.
-pub(super) fn limits_within_reach(proc: &Proc, pid: Pid) -> Result<Vec<ResourceLimit>, Errno> {
+/// Everyone has a limit on tasks, which counts only once the machine has half as many.
+pub(super) fn reachable_tasks(access: &mut Access) -> u64 {
+    let counts = access.machine_file("loadavg").ok().and_then(|it| TaskCounts::parse(&it));
+    counts.map_or(u64::MAX, |counts| 2 * counts.all as u64)
+}
+
+/// A limit that allows no fork or no file at all is a program's own hardening, as in HAProxy and sshd.
+pub(super) fn limits_of(
+    proc: &Proc,
+    pid: Pid,
+    most_tasks: u64,
+) -> Result<Vec<ResourceLimit>, Errno> {
     let limits = proc.text(format!("{pid}/limits"))?;
-    let counts = proc.text("loadavg").ok().and_then(|loadavg| TaskCounts::parse(&loadavg));
-    let tasks = field(&limits, "Max processes")
-        .filter(|&limit| limit > 1 && counts.is_none_or(|counts| 2 * counts.all as u64 > limit));
+    let tasks = field(&limits, "Max processes").filter(|limit| (2..most_tasks).contains(limit));
     let address_space = field(&limits, "Max address space").map(|limit| {
         let pages: u64 = column(&proc.text(format!("{pid}/statm"))?, 0).ok_or(Errno::BADMSG)?;
         Ok(ResourceLimit::AddressSpace { limit, used: pages.saturating_mul(procfs::page_size()) })

@@ -3,7 +3,13 @@
 use strum::VariantArray;
 use xtop_plugin_samurai::machine::{Hint, WaitReason};
 
+use super::details::reachable_tasks;
 use super::parts::Parts;
+use crate::linux::access::Access;
+use crate::linux::cgroup;
+
+/// A higher limit on tasks gives no hint.
+pub(super) const HINTED_TASKS: u64 = 16_384;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Hints([bool; Hint::VARIANTS.len()]);
@@ -31,5 +37,14 @@ impl Hints {
         for &hint in Hint::VARIANTS.iter().filter(|&&hint| parts.contains(Parts::of_hint(hint))) {
             self.0[hint as usize] = has(hint);
         }
+    }
+}
+
+/// Whether the state of the machine gives a hint to every process, even while it sleeps.
+pub(super) fn is_for_all(hint: Hint, access: &mut Access) -> bool {
+    match hint {
+        Hint::WaitsUnusually => cgroup::may_freeze_sleepers(access),
+        Hint::HasLimits => reachable_tasks(access) > HINTED_TASKS,
+        _ => false,
     }
 }

@@ -29,6 +29,6 @@ pub(super) use details::{bytes_written, descriptors, memory_kinds, resource_limi
 pub(super) use namespaces::{Member, NamespaceId, representatives};
 pub(super) use signal::hold;
 pub(super) use table::Table;
-pub(super) use tasks::Resource;
+pub(super) use tasks::{Resource, compare_files};
 pub(super) use threads::{process_of_thread, scheduling, thread_counters, threads};
 pub(super) use wait::Waiter;

@@ -7,6 +7,7 @@ use xtop_plugin_samurai::machine::{Detail, Gap, Hint, Partial, Scope};
 
 use super::descriptors::Channel;
 use super::entry::Entry;
+use super::hints::is_for_all;
 use super::namespaces::Member;
 use super::parts::Parts;
 use super::table::Table;
@@ -102,6 +103,9 @@ impl Table {
         scope: Scope,
         hint: Hint,
     ) -> Result<Partial<Vec<Member>>, Gap> {
+        if is_for_all(hint, access) {
+            return self.members_in(access, scope);
+        }
         let entries = self.read_in(access, scope, Parts::STAT | Parts::of_hint(hint), false)?;
         Ok(entries.map(|all| members(all.into_iter().filter(|entry| entry.hints.has(hint)))))
     }

@@ -9,8 +9,8 @@ use xtop_plugin_samurai::machine::{Cause, Hint, Observed, Owner, Process, Progra
 use xtop_plugin_samurai::{RawText, Text};
 
 use super::descriptors::{Channel, each_descriptor};
-use super::details::limits_within_reach;
-use super::hints::Hints;
+use super::details::limits_of;
+use super::hints::{HINTED_TASKS, Hints};
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
@@ -136,7 +136,7 @@ impl Reader<'_> {
             self.hint_at_waits();
         }
         if parts.contains(Parts::LIMITS) {
-            let has_none = limits_within_reach(self.proc, pid).is_ok_and(|all| all.is_empty());
+            let has_none = limits_of(self.proc, pid, HINTED_TASKS).is_ok_and(|all| all.is_empty());
             self.hints.add_if(Hint::HasLimits, !has_none);
         }
         let (has_passing_gap, thread_scan) = (self.has_passing_gap, self.request.thread_scan);

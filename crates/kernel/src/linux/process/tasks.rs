@@ -3,6 +3,8 @@
 //! Threads nearly always share their descriptors and their folders, but `unshare(2)` gives one
 //! its own. `kcmp(2)` tells for much less than looking would cost.
 
+use std::cmp::Ordering;
+
 use xtop_plugin_samurai::Pid;
 
 use crate::linux::proc::Proc;
@@ -42,9 +44,25 @@ impl Tasks {
 }
 
 /// False as well if the kernel does not tell.
-#[expect(unsafe_code, reason = "no well-kept crate wraps kcmp")]
 fn differ(first: Pid, second: Pid, resource: Resource) -> bool {
-    let [first, second, resource] = [first, second, resource as u32].map(|it| it as libc::c_long);
-    // SAFETY: for these resources `kcmp` takes only integers, and touches none of our memory.
-    unsafe { libc::syscall(libc::SYS_kcmp, first, second, resource, 0_usize, 0_usize) > 0 }
+    kcmp([first, second], resource as u32, [0, 0]).is_some_and(Ordering::is_ne)
+}
+
+/// Orders the open files behind two tasks' descriptors. They are equal after a `dup` or a `fork`.
+pub(in crate::linux) fn compare_files(tasks: [Pid; 2], descriptors: [u32; 2]) -> Option<Ordering> {
+    const KCMP_FILE: u32 = 0;
+    kcmp(tasks, KCMP_FILE, descriptors)
+}
+
+#[expect(unsafe_code, reason = "no well-kept crate wraps kcmp")]
+fn kcmp([first, second]: [Pid; 2], kind: u32, [index, other]: [u32; 2]) -> Option<Ordering> {
+    let [first, second, kind, index, other] =
+        [first, second, kind, index, other].map(|it| it as libc::c_long);
+    // SAFETY: for the kinds in this file `kcmp` takes only integers, and touches none of our memory.
+    match unsafe { libc::syscall(libc::SYS_kcmp, first, second, kind, index, other) } {
+        0 => Some(Ordering::Equal),
+        1 => Some(Ordering::Less),
+        2 => Some(Ordering::Greater),
+        _ => None,
+    }
 }

@@ -114,7 +114,7 @@ fn lost_input_a_deleted_socket_a_covered_file_and_a_read_only_folder_are_leads()
         let healthy = Child::python(
             "import os, socket; kept = [socket.socket(socket.AF_UNIX) for _ in 'ab']\n\
              for s, mode in zip(kept, [0o666, 0o660]): path = f'/mnt/{mode:o}'; s.bind(path); os.chmod(path, mode); s.listen()\n\
-             print(); input()",
+             os.chroot('/mnt/data'); print(); input()",
         );
         let slow = Child::python(
             "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('', 8125))\n\

@@ -17,7 +17,7 @@ fn a_user_who_has_nearly_all_inotify_instances_is_found_and_inherited_ones_count
                  resource.setrlimit(files, [resource.getrlimit(files)[1]] * 2); \
                  libc = ctypes.CDLL(None); os.setuid({}); \
                  [libc.inotify_add_watch(libc.inotify_init(), b'/', 2) for _ in range({instances})]; \
-                 os.fork() and print(); input()",
+                 os.dup(3); os.fork() and (libc.inotify_init(), print()); input()",
                 NOBODY - 8
             );
             Child::python(&script)

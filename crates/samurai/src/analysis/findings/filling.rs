@@ -14,8 +14,8 @@ use crate::lock;
 use crate::machine::{FreeSpace, Gap};
 use crate::units::{duration, size};
 
-/// With more time left, it is not worth a word.
-const NOTABLE: Duration = Duration::from_secs(12 * 3600);
+/// A tmpfs takes memory long before it is full, and so is worth a word earlier.
+const NOTABLE_IN_MEMORY: Duration = Duration::from_secs(12 * 3600);
 const URGENT: Duration = Duration::from_secs(3600);
 /// Builds and installs write fast too, and stop by themselves. Without one growing file to show
 /// for it, a filesystem must be this close to full.
@@ -25,8 +25,9 @@ pub(super) fn filling(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let spaces = scene.reading.gauge(|it| it.free_space()).required()?;
     let findings = spaces.iter().filter_map(|space| {
         let trend = lock(scene.history).filling(space.device)?;
-        let is_notable = trend.time_to_use(space.available) <= NOTABLE;
-        is_notable.then(|| finding(space, &spaces, trend, scene))
+        let horizon = if is_in_memory(space, scene) { NOTABLE_IN_MEMORY } else { URGENT };
+        (trend.time_to_use(space.available) <= horizon)
+            .then(|| finding(space, &spaces, trend, scene))
     });
     findings.collect()
 }
@@ -57,7 +58,7 @@ fn finding(
     let blame = trouble.blame(scene.suspects(), scene.reading)?;
     Ok(finding
         .with_severity(warning_within(IMMINENT))
-        .because("no one open file accounts for it".to_owned())
+        .because("no one open file was seen to grow that much".to_owned())
         .because(blame.is_empty().then(|| likely_writer(trend, scene)).flatten())
         .blaming(blame))
 }

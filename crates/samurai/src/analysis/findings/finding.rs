@@ -58,6 +58,11 @@ impl Finding {
         self.subject.as_ref() == Some(subject)
     }
 
+    /// Whether it is a problem that has a culprit.
+    pub(crate) fn accuses(&self) -> bool {
+        self.severity > Severity::Info && !self.blame.is_empty()
+    }
+
     pub(crate) fn evidence(&self) -> String {
         self.evidence.join("; ")
     }
@@ -72,6 +77,10 @@ impl Finding {
     }
 
     pub(super) fn absorb(&mut self, kind: &'static str, effect: Self) {
+        // What is only worth knowing must not become the verdict.
+        if self.severity == Severity::Info && effect.severity > Severity::Info {
+            (self.headline, self.next) = (effect.headline, effect.next);
+        }
         self.severity = self.severity.max(effect.severity);
         if !self.also.contains(&kind) {
             self.also.push(kind);

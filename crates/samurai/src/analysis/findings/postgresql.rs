@@ -10,8 +10,10 @@ use crate::machine::{CpuUse, Detail, Observed, Process};
 use crate::patterns::listed;
 use crate::units::{counted, duration};
 
-/// Statements that take only weak locks. Many of them wait behind one that wants a strong lock.
-const QUERIES: &str = "SELECT INSERT UPDATE DELETE PARSE BIND";
+/// How the statements start that want a table to themselves. Even reads queue behind those.
+const EXCLUSIVE: &str = "ALTER DROP TRUNCATE LOCK CLUSTER";
+/// They are no statements, and hold no locks on tables.
+const REPLICATION: &str = "START_REPLICATION BASE_BACKUP";
 const MAX_NAMED: usize = 2;
 
 /// The process that serves one client.
@@ -24,12 +26,17 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// The title is `postgres: user database client activity`, where the client is `[local]` or
-    /// has its port in brackets.
+    /// has its port in brackets. A background process has no client.
     fn of(process: &'a Process, scene: &Scene) -> Option<Self> {
         let title = process.cmd().noted(scene.reading)??.trim_end();
-        let (_, activity) = title.split_once("[local] ").or_else(|| title.split_once(") "))?;
+        let parts = title.split_once("[local] ").or_else(|| title.split_once(") "));
+        let activity = parts.map_or(title, |(_, activity)| activity);
         let awaited = activity.strip_suffix(" waiting");
         Some(Self { process, activity: awaited.unwrap_or(activity), is_waiting: awaited.is_some() })
+    }
+
+    fn starts_with_one_of(&self, words: &str) -> bool {
+        listed(words, self.activity.split(' ').next().unwrap_or_default())
     }
 
     /// Its pid and its client.
@@ -53,7 +60,9 @@ pub(super) fn lock_waits(scene: &Scene) -> Option<Finding> {
     sessions.retain(|session| session.process.ppid == first.ppid);
 
     let waiters = sessions.iter().filter(|session| has_waited(session)).count();
-    let head = sessions.iter().find(|it| has_waited(it) && !listed(QUERIES, it.activity));
+    let head = sessions
+        .iter()
+        .find(|it| waiters > 1 && has_waited(it) && it.starts_with_one_of(EXCLUSIVE));
     let finding = Finding::warning("PostgreSQL sessions wait for a lock")
         .because(format!(
             "{} waited for a lock for over {}",
@@ -74,7 +83,7 @@ pub(super) fn lock_waits(scene: &Scene) -> Option<Finding> {
     Some(with_likely_holder(finding, &sessions, scene))
 }
 
-/// A session that is idle outside a transaction has no such locks.
+/// One that is at work gets no blame: the holder may as well be a vacuum or a prepared transaction.
 fn with_likely_holder(finding: Finding, sessions: &[Session], scene: &Scene) -> Finding {
     let forgotten = sessions
         .iter()
@@ -90,7 +99,8 @@ fn with_likely_holder(finding: Finding, sessions: &[Session], scene: &Scene) -> 
             .blaming(Blame::these([process]));
     }
     let is_in_transaction = |it: &&Session| {
-        it.activity.starts_with(char::is_uppercase) || it.activity == "idle in transaction"
+        it.activity.starts_with(char::is_uppercase) && !it.starts_with_one_of(REPLICATION)
+            || it.activity == "idle in transaction"
     };
     let suspects =
         Vec::from_iter(sessions.iter().filter(|it| !it.is_waiting).filter(is_in_transaction));
@@ -101,6 +111,5 @@ fn with_likely_holder(finding: Finding, sessions: &[Session], scene: &Scene) -> 
             session.activity
         )
     });
-    let only = suspects.first().filter(|_| suspects.len() == 1).map(|session| session.process);
-    clauses.fold(finding, Finding::because).blaming(Blame::these(only))
+    clauses.fold(finding, Finding::because)
 }

@@ -70,9 +70,7 @@ pub(super) fn inotify(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let (reading, scope) = (scene.reading, Scope::Only(scene.with_holdings()));
     let Watchers { limits, processes } = reading.gauge_list(|it| it.watchers(scope)).required()?;
     let uses = BTreeMap::from_iter(processes);
-    // A child that has just what its parent has, has inherited it.
-    let is_own = |it: &&Process| it.ppid.and_then(|parent| uses.get(&parent)) != uses.get(&it.pid);
-    let watchers = uses.keys().filter_map(|&pid| scene.process(pid)).filter(is_own);
+    let watchers = uses.keys().filter_map(|&pid| scene.process(pid));
     let watchers = reading.with_details(watchers, &[Detail::Program])?;
     let mut by_user = BTreeMap::<_, Vec<_>>::new();
     for watcher in &watchers {

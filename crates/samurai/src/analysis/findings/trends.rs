@@ -9,10 +9,10 @@ use crate::analysis::Severity;
 use crate::analysis::history::{Start, Trend};
 use crate::analysis::inspection::{Party, ThreadSummary};
 use crate::analysis::managers::Managers;
-use crate::lock;
 use crate::machine::{Gap, LimitScope, Process, ProcessKey};
 use crate::patterns::listed;
 use crate::units::{MIB, duration, size};
+use crate::{Pid, lock};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// They grow until they are done.
@@ -37,11 +37,7 @@ pub(super) fn memory_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 
 fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
     let reading = scene.reading;
-    // Touching a mapped file or a database's shared buffers makes a process look larger too.
-    let kinds = reading.gauge(|it| it.memory_kinds(process.pid)).noted(reading);
-    if kinds.is_some_and(|it| it.anonymous_bytes + it.swapped_bytes < trend.amount / 4 * 3) {
-        return None;
-    }
+    is_own_growth(process.pid, trend, scene).then_some(())?;
     let memory = reading.memory().noted(reading)?;
     let limits = reading
         .limits_of(LimitScope::Process(process.pid))
@@ -77,6 +73,12 @@ fn leak(scene: &Scene, process: &Process, trend: Trend) -> Option<Finding> {
             .about(Managers::of([process.pid], reading).name(process.pid))
             .blaming(Blame::these([process])),
     )
+}
+
+/// Touching a mapped file or a database's shared buffers makes a process look larger too.
+pub(super) fn is_own_growth(pid: Pid, trend: Trend, scene: &Scene) -> bool {
+    let kinds = scene.reading.gauge(|it| it.memory_kinds(pid)).noted(scene.reading);
+    kinds.is_none_or(|it| it.anonymous_bytes + it.swapped_bytes >= trend.amount / 4 * 3)
 }
 
 pub(super) fn thread_leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {

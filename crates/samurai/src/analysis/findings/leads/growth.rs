@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Oddity, Sign, running};
 use crate::analysis::findings::scene::Scene;
-use crate::analysis::findings::trends::LEAKED_BYTES;
+use crate::analysis::findings::trends::{LEAKED_BYTES, is_own_growth};
 use crate::analysis::inspection::Party;
 use crate::analysis::managers::is_interactive;
 use crate::machine::{Detail, Observed, Process, ProcessKey};
@@ -21,10 +21,12 @@ pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
     slow_leaks(scene).chain(overlapping_runs(scene)).chain(leftovers(scene)).collect()
 }
 
-fn slow_leaks(scene: &Scene) -> impl Iterator<Item = Sign> {
+fn slow_leaks<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
     let now = scene.reading.uptime();
     let leaks = lock(scene.history).trails.leaks(GROWN_BYTES, now);
-    let slow = leaks.into_iter().filter(|(_, trend)| trend.amount < LEAKED_BYTES);
+    let slow = leaks.into_iter().filter(|&(key, trend)| {
+        trend.amount < LEAKED_BYTES && is_own_growth(key.pid, trend, scene)
+    });
     slow.map(|(ProcessKey { pid, .. }, trend)| {
         let (amount, span) = (size(trend.amount), duration(trend.span));
         let what = format!("has grown steadily by {amount} in the last {span}");

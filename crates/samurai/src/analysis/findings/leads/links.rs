@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::{Oddity, Sign};
 use crate::analysis::findings::scene::Scene;
-use crate::analysis::network::plain;
+use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{CpuUse, Protocol, Socket, SocketState, Transferred};
-use crate::units::size;
+use crate::units::{MIB, size};
 
 /// Longer than to the far side of the earth.
 const CONGESTED: Duration = Duration::from_millis(500);
@@ -21,9 +21,12 @@ pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
 fn cut_off(sockets: &[Socket]) -> impl Iterator<Item = Sign> {
     let open = sockets.iter().filter(|socket| socket.state == SocketState::Established);
     let open = open.filter_map(|it| Some((it, plain(it.remote?), it.transferred?)));
-    let (cut_off, others): (Vec<_>, Vec<_>) = open.partition(|(.., it)| it.is_cut_off());
+    let (mut cut_off, others): (Vec<_>, Vec<_>) = open.partition(|(.., it)| it.is_cut_off());
     let active = others.iter().filter(|(.., it)| it.idle < CpuUse::STILL && it.failed_tries == 0);
     let reachable = HashSet::<_>::from_iter(active.map(|(_, peer, _)| peer.ip()));
+    // A public server always has a few clients that have gone away.
+    let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
+    cut_off.retain(|(socket, ..)| network.side(socket) == Some(Side::Client));
     cut_off.into_iter().filter_map(move |(socket, peer, Transferred { failed_tries, .. })| {
         let why = match reachable.contains(&peer.ip()) {
             true => "other connections to that address work, as when only large packets are lost (MTU) or a firewall has forgotten this one",
@@ -38,9 +41,17 @@ fn cut_off(sockets: &[Socket]) -> impl Iterator<Item = Sign> {
 
 /// Whoever fills a link's queue delays all the others on it, so the heaviest of them is named.
 fn congested(sockets: &[Socket]) -> Option<Sign> {
-    let is_slow = |it: &Transferred| it.round_trip >= CONGESTED && it.idle <= 4 * it.round_trip;
-    let slow = sockets.iter().filter_map(|it| Some((it, it.transferred.filter(is_slow)?)));
-    let (socket, heaviest) = slow.max_by_key(|(_, it)| it.sent.max(it.received))?;
+    let remote =
+        sockets.iter().filter(|it| it.remote.is_some_and(|it| !plain(it).ip().is_loopback()));
+    let active =
+        remote.filter_map(|it| Some((it, it.transferred.filter(|it| it.idle < CpuUse::STILL)?)));
+    let (slow, fast): (Vec<_>, Vec<_>) = active.partition(|(_, it)| it.round_trip >= CONGESTED);
+    let moved = |it: &Transferred| it.sent.max(it.received);
+    // One slow peer among many has a poor link of its own.
+    let &(socket, heaviest) = slow
+        .iter()
+        .max_by_key(|(_, it)| moved(it))
+        .filter(|(_, it)| moved(it) >= 2 * MIB && slow.len() >= fast.len() / 2)?;
     let what = format!(
         "has sent {} and received {} on a connection with {}, whose round trips take {} ms; of \
          those that slow, it has moved the most, and may be filling the link",

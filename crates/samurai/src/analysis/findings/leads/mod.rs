@@ -54,7 +54,9 @@ enum Oddity {
 }
 
 pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Finding>) -> Vec<Lead> {
-    let blamed = Vec::from_iter(findings.filter_map(|it| Some(it.blame.processes.first()?.pid)));
+    let blamed = Vec::from_iter(
+        findings.filter(|it| it.accuses()).filter_map(|it| Some(it.blame.processes.first()?.pid)),
+    );
     let most = if blamed.is_empty() { MAX_LEADS } else { MAX_FURTHER_LEADS };
     let kinds = [
         waits::signs,

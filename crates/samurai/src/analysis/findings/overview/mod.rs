@@ -6,6 +6,7 @@
 mod endpoints;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
 use self::endpoints::Endpoints;
 use super::leads::Lead;
@@ -21,6 +22,8 @@ const PROGRAMS_PER_FINDING: usize = 3;
 /// So that one program's many copies hide no other.
 const MAX_NAMESAKES: usize = 5;
 const MAX_NAMED: usize = 3;
+/// Younger ones come last, or the steps of a build would hide every service.
+const YOUNG: Duration = Duration::from_secs(10);
 
 /// A process with its workers.
 struct Program<'a> {
@@ -58,7 +61,9 @@ fn chosen<'a>(scene: &'a Scene, most: usize) -> Vec<Program<'a>> {
         worker.ppid.filter(|&it| scene.process(it).is_some_and(|it| is_worker_of(worker, it)))
     };
     let mut namesakes = HashMap::<_, BTreeSet<Pid>>::new();
-    let heads = scene.shortlist().iter().filter_map(|process| {
+    let (mut candidates, now) = (Vec::from_iter(scene.shortlist()), scene.reading.uptime());
+    candidates.sort_by_key(|process| process.started.is_some_and(|at| now < at + YOUNG));
+    let heads = candidates.into_iter().filter_map(|process| {
         let head = scene.process(lineage(process.pid, master).last()?)?;
         let taken = namesakes.entry(&head.name).or_default();
         (taken.len() < MAX_NAMESAKES && taken.insert(head.pid)).then_some(head)
