@@ -40,6 +40,7 @@ struct Finding {
 struct Lead {
     pid: Pid,
     name: String,
+    cmd: String,
     what: String,
 }
 
@@ -50,7 +51,9 @@ pub(super) fn report(page: &mut Page, answer: &Value) -> serde_json::Result<()> 
     let lists =
         [("Unusual, but may be meant so", diagnosis.leads), ("Active lately", diagnosis.active)];
     for (title, leads) in lists.into_iter().filter(|(_, leads)| !leads.is_empty()) {
-        let lead = |Lead { pid, name, what }| [format!("{name} (pid {pid})"), what];
+        let lead = |Lead { pid, name, cmd, what }| {
+            [format!("{name} (pid {pid})"), format!("`{cmd}`: {what}")]
+        };
         page.section(title, |page| table::pairs(page, leads.into_iter().map(lead)));
     }
     if let Some(busiest) = &diagnosis.busiest {
