@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::server::Server;
 use crate::{crowd, median, target, timed};
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 30;
 const CALLS_PER_ROUND: usize = 5;
 const IDLE: Duration = Duration::from_secs(30);
 

@@ -105,14 +105,17 @@ macro_rules! details {
 
             /// A copy that has only `details`.
             #[must_use]
+            #[inline]
             pub fn with_only(&self, details: &[Detail]) -> Self {
-                let mut copy = Self {
+                let wanted = details.iter().fold(0_u32, |bits, &it| bits | 1 << it as u32);
+                Self {
                     name: self.name.clone(),
-                    $($field: Observed::missing(Source::$source.gap(Cause::NotRequested)),)*
+                    $($field: match wanted & 1 << Detail::$detail as u32 {
+                        0 => Observed::missing(Source::$source.gap(Cause::NotRequested)),
+                        _ => self.$field.clone(),
+                    },)*
                     ..*self
-                };
-                copy.copy_details(self, details);
-                copy
+                }
             }
 
             /// Takes `details` from another reading of the same process.
