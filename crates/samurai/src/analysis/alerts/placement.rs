@@ -5,7 +5,7 @@ use crate::RawText;
 use crate::machine::{DELETED, Observed, Process, Program};
 use crate::patterns::has_any;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Placement {
     pub(super) scratch: Option<Scratch>,
     /// Whether it is where the system's daemons are installed.
@@ -19,7 +19,7 @@ pub(super) struct Placement {
     pub(super) doubt: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Oddity {
     HiddenName,
     /// With a phrase for the folder.
@@ -27,7 +27,7 @@ pub(super) enum Oddity {
 }
 
 /// An executable in a place where anyone can write.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Scratch {
     /// Whether a build tool or an application bundle explains it.
     pub(super) explained: bool,

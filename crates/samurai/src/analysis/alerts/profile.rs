@@ -17,17 +17,17 @@ use crate::{Pid, RawText, Text};
 /// The profile of each process. Patterns cost more than the rest of a scan, so a profile is kept
 /// until its program changes.
 #[derive(Debug, Default)]
-pub(crate) struct Profiles(Vec<(Pid, Weak<Program>, Profile)>);
+pub(crate) struct Profiles(Vec<(Pid, Weak<Program>, Arc<Profile>)>);
 
 /// A process that the rules apply to.
 pub(super) struct Judged<'a> {
     pub(super) process: &'a Process,
-    pub(super) profile: Profile,
+    pub(super) profile: Arc<Profile>,
     /// It is read only for a process whose place needs a closer look.
     pub(super) cpu: Option<Observed<CpuUse>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Profile {
     pub(super) signs: Box<[Sign]>,
     /// What the rules could not look at.
@@ -58,17 +58,27 @@ impl Profiles {
         let judged = running.map(|process| {
             let program = match process.program.as_ref().required() {
                 Ok(program) => program,
-                Err(gap) => return Judged { process, profile: Profile::unread(gap), cpu: None },
+                Err(gap) => {
+                    return Judged { process, profile: Profile::unread(gap).into(), cpu: None };
+                }
             };
             while kept.next_if(|(pid, ..)| *pid < process.pid).is_some() {}
             let entry = kept
                 .next_if(|(_, known, _)| known.as_ptr() == Arc::as_ptr(program))
-                .unwrap_or_else(|| (process.pid, Arc::downgrade(program), Profile::of(program)));
+                .unwrap_or_else(|| {
+                    (process.pid, Arc::downgrade(program), self.shared(Profile::of(program)))
+                });
             let profile = entry.2.clone();
             self.0.push(entry);
             Judged { process, profile, cpu: None }
         });
         judged.collect()
+    }
+
+    /// Neighbours are often workers of one program, or equally unremarkable.
+    fn shared(&self, profile: Profile) -> Arc<Profile> {
+        let last = self.0.last().map(|(.., last)| last).filter(|last| ***last == profile);
+        last.cloned().unwrap_or_else(|| profile.into())
     }
 }
 
@@ -80,7 +90,8 @@ impl<'a> Judged<'a> {
                 .program
                 .as_ref()
                 .required()
-                .map_or_else(Profile::unread, |it| Profile::of(it));
+                .map_or_else(Profile::unread, |it| Profile::of(it))
+                .into();
         }
         (self.process, self.cpu) = (process, Some(process.cpu));
     }
