@@ -8,7 +8,7 @@ use xtop_plugin_samurai::machine::{Cause, Gap, Source};
 
 use crate::linux::access::Access;
 use crate::linux::mounts::{self, Mount};
-use crate::linux::process::{Member, representatives, scan};
+use crate::linux::process::{Member, scan};
 use crate::probe::Subject;
 
 /// A mount namespace other than the server's, as its first process sees it.
@@ -19,13 +19,13 @@ pub(super) struct ForeignMounts {
     pub(super) mounts: Vec<Mount>,
 }
 
+/// Each of `members` stands for one namespace.
 pub(super) fn foreign_mounts(
     access: &mut Access,
     members: &[Member],
     gaps: &mut Vec<Gap>,
 ) -> Vec<ForeignMounts> {
-    let others = representatives(members, |namespaces| namespaces.mount, gaps);
-    let tables = scan(access, &others, Subject::Namespace, |proc, member| {
+    let tables = scan(access, members, Subject::Namespace, |proc, member| {
         let root = OsString::from_vec(proc.link(format!("{}/root", member.tasks.first))?).into();
         let mounts = mounts::parse(&proc.rows(format!("{}/mountinfo", member.tasks.first))?);
         Ok(ForeignMounts { member, root, mounts })

@@ -16,7 +16,7 @@ use crate::linux::access::Access;
 use crate::linux::inode::Inode;
 use crate::linux::net::{SocketFile, UnixSocket, UnixSockets};
 use crate::linux::proc::cause;
-use crate::linux::process::{Channel, Member, NamespaceId, Table, representatives, scan};
+use crate::linux::process::{Channel, Member, NamespaceId, Table, scan};
 use crate::probe::Subject;
 
 /// By a socket's inode: the file's path, and what the socket does with it.
@@ -44,8 +44,7 @@ pub(super) fn socket_uses(
     let own = access.prober.read_one(Subject::Machine("unix sockets"), read).flatten();
     let own = own.inspect_err(|&cause| gaps.push(Source::Sockets.gap(cause))).unwrap_or_default();
     let mut namespaces = vec![(None, own)];
-    let members = table.network_members(access, true)?.merge_into(gaps);
-    let others = representatives(&members, |namespaces| namespaces.network, gaps);
+    let others = table.in_other_networks(access, true)?.merge_into(gaps);
     let read = |proc: &_, member: Member| UnixSockets::read(proc, Some(member.tasks.first));
     for (member, found) in scan(access, &others, Subject::Namespace, read) {
         let found = member.or_gap(found, Source::Sockets, gaps).unwrap_or_default();

@@ -16,7 +16,7 @@ use crate::linux::access::Access;
 use crate::linux::cgroup;
 use crate::linux::mounts::Mount;
 use crate::linux::proc::cause;
-use crate::linux::process::{Channel, Member, Table, representatives, scan};
+use crate::linux::process::{Channel, Member, Table, scan};
 use crate::probe::Subject;
 
 pub(in crate::linux) fn sockets(
@@ -28,12 +28,11 @@ pub(in crate::linux) fn sockets(
     let Partial { found: mut listed, mut gaps } = own(access, query)?;
     // A search for trouble that has lasted can miss a namespace of the last few milliseconds.
     let must_find_all = matches!(scope, Scope::All) && query != SocketQuery::BackedUp;
-    let members = match must_find_all && !listed.is_empty() {
-        true => table.socket_users(access),
-        false => table.network_members(access, must_find_all),
+    let others = match must_find_all && !listed.is_empty() {
+        true => table.in_other_networks_with_channels(access),
+        false => table.in_other_networks(access, must_find_all),
     };
-    let members = members?.merge_into(&mut gaps);
-    let others = representatives(&members, |it| it.network, &mut gaps);
+    let others = others?.merge_into(&mut gaps);
     let read = move |proc: &_, member: Member| inet::sockets(proc, Some(member.tasks.first), query);
     for (member, found) in scan(access, &others, Subject::Namespace, read) {
         let found = member.or_gap(found, Source::Sockets, &mut gaps).unwrap_or_default();

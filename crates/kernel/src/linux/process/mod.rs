@@ -26,7 +26,7 @@ mod wait;
 
 pub(super) use descriptors::{Channel, Descriptor, each_descriptor, each_descriptor_but, scan};
 pub(super) use details::{bytes_written, descriptors, memory_kinds, resource_limits};
-pub(super) use namespaces::{Member, NamespaceId, representatives};
+pub(super) use namespaces::{Member, NamespaceId};
 pub(super) use signal::hold;
 pub(super) use table::Table;
 pub(super) use tasks::{Resource, compare_files};

@@ -1,12 +1,11 @@
 //! Which processes see the same mounts, or the same network.
 
-use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use rustix::fs::AtFlags;
 use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
-use xtop_plugin_samurai::machine::{Cause, Gap, Observed, Source};
+use xtop_plugin_samurai::machine::{Cause, Observed, Source};
 
 use super::tasks::Tasks;
 use crate::linux::proc::Proc;
@@ -60,24 +59,4 @@ pub(super) fn network_namespace(proc: &Proc, task_id: Pid) -> Result<NamespaceId
         Some((own_link, own_id)) if link(task_id).as_ref() == Some(own_link) => Ok(*own_id),
         _ => id(task_id),
     }
-}
-
-/// The first member of each namespace other than the server's. Adds the members' gaps to `gaps`.
-pub(in crate::linux) fn representatives(
-    members: &[Member],
-    namespace: fn(&Namespaces) -> Observed<NamespaceId>,
-    gaps: &mut Vec<Gap>,
-) -> Vec<Member> {
-    let own_pid = std::process::id();
-    let own = members.iter().find(|member| member.pid == own_pid);
-    let own = own.and_then(|own| namespace(&own.namespaces).required().ok());
-    let mut seen: HashSet<_> = own.into_iter().collect();
-    let is_first = |member: &&Member| match namespace(&member.namespaces).required() {
-        Ok(id) => Some(id) != own && seen.insert(id),
-        Err(gap) => {
-            gaps.push(gap);
-            false
-        }
-    };
-    members.iter().filter(is_first).copied().collect()
 }

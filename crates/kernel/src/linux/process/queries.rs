@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use xtop_plugin_samurai::Pid;
-use xtop_plugin_samurai::machine::{Detail, Gap, Hint, Partial, Scope};
+use xtop_plugin_samurai::machine::{Detail, Gap, Hint, Observed, Partial, Scope};
 
 use super::descriptors::Channel;
 use super::entry::Entry;
 use super::hints::is_for_all;
-use super::namespaces::Member;
+use super::namespaces::{Member, NamespaceId, Namespaces};
 use super::parts::Parts;
 use super::table::Table;
 use crate::linux::access::Access;
@@ -28,15 +28,16 @@ impl Table {
         Ok(entries.map(|entries| entries.into_iter().map(|entry| &entry.counted).collect()))
     }
 
-    /// The processes that have files, with their mount namespaces.
-    pub(in crate::linux) fn mount_members(
+    /// The first process of each mount namespace other than the server's.
+    pub(in crate::linux) fn in_other_mounts(
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        Ok(self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, false)?.map(members))
+        let entries = self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, false)?;
+        Ok(representatives(entries, |namespaces| namespaces.mount))
     }
 
-    /// The same, each with whether it may have opened or closed a file since the last such call.
+    /// The processes that have files, each with whether it may have opened or closed a file since the last such call.
     pub(in crate::linux) fn file_users(
         &mut self,
         access: &mut Access,
@@ -48,22 +49,23 @@ impl Table {
         Ok(users)
     }
 
-    /// The processes that have files, with their network namespaces.
-    pub(in crate::linux) fn network_members(
+    /// The first process of each network namespace other than the server's.
+    pub(in crate::linux) fn in_other_networks(
         &mut self,
         access: &mut Access,
         by_identity: bool,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        Ok(self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, by_identity)?.map(members))
+        let entries = self.read_all(access, Parts::STAT | Parts::NETWORK_NAMESPACE, by_identity)?;
+        Ok(representatives(entries, |namespaces| namespaces.network))
     }
 
-    /// The same, for one who will ask for their channels too, which are then read in the same pass.
-    pub(in crate::linux) fn socket_users(
+    /// The same, for one who will ask for all channels too, which are then read in the same pass.
+    pub(in crate::linux) fn in_other_networks_with_channels(
         &mut self,
         access: &mut Access,
     ) -> Result<Partial<Vec<Member>>, Gap> {
         let wanted = Parts::STAT | Parts::NETWORK_NAMESPACE | Parts::CHANNELS;
-        Ok(self.read_all(access, wanted, true)?.map(members))
+        Ok(representatives(self.read_all(access, wanted, true)?, |namespaces| namespaces.network))
     }
 
     /// For each of `wanted` that some process has open, those processes.
@@ -141,4 +143,22 @@ impl Table {
 
 fn members<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Member> {
     entries.into_iter().filter_map(Entry::member).collect()
+}
+
+/// `entries` must be in pid order. One whose namespace is unknown adds its gap.
+fn representatives(
+    Partial { found: entries, mut gaps }: Partial<Vec<&Entry>>,
+    namespace: impl Fn(&Namespaces) -> Observed<NamespaceId>,
+) -> Partial<Vec<Member>> {
+    let own = entries.binary_search_by_key(&std::process::id(), |entry| entry.pid()).ok();
+    let own = own.and_then(|index| namespace(&entries[index].namespaces).required().ok());
+    let mut seen = HashSet::new();
+    let foreign = entries
+        .iter()
+        .filter(|it| own.is_none_or(|own| namespace(&it.namespaces) != Observed::known(own)));
+    let firsts = foreign.filter_map(|entry| entry.member()).filter(|member| {
+        let id = namespace(&member.namespaces).required().inspect_err(|&gap| gaps.push(gap));
+        id.is_ok_and(|id| seen.insert(id))
+    });
+    Partial { found: firsts.collect(), gaps }
 }

@@ -124,7 +124,7 @@ impl Trails {
 
     /// The living processes that have grown steadily by at least `bytes`, the fastest first.
     pub(crate) fn leaks(&self, bytes: u64, now: Duration) -> Vec<(ProcessKey, Trend)> {
-        let leaks = self.live.iter().filter_map(|trail| {
+        let leaks = self.live.iter().filter(|trail| !trail.points.is_empty()).filter_map(|trail| {
             let trend =
                 self.trends(trail, LEAK_SPAN, now).filter(|trend| trend.amount >= bytes).last()?;
             // A sawtooth has been this high before.
