@@ -151,10 +151,10 @@ impl Tally {
                 entries: part.entries,
                 bytes: part.bytes,
                 own_bytes,
-                numbered: part.series.as_ref().map(|Series { pattern, amount }| NumberedFiles {
+                numbered: part.series.as_ref().map(|Series { pattern, total }| NumberedFiles {
                     names: Text::new(pattern),
-                    files: amount.entries,
-                    size_bytes: amount.bytes,
+                    files: total.files,
+                    size_bytes: total.bytes,
                 }),
             }));
         largest.sort_by(|a, b| b.own_bytes.cmp(&a.own_bytes).then_with(|| a.path.cmp(&b.path)));
