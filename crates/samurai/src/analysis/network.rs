@@ -46,6 +46,11 @@ impl<'a> Network<'a> {
         Self { connections, listeners }
     }
 
+    /// It tells sides and servers, for less than the whole network costs, but no peers.
+    pub(crate) fn of_listeners(sockets: &'a [Socket]) -> Self {
+        Self::new(sockets.iter().filter(|socket| socket.remote.is_none()))
+    }
+
     /// `None` for a socket that is not connected.
     pub(crate) fn side(&self, socket: &Socket) -> Option<Side> {
         // The listener may have been closed since.

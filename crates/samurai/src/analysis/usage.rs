@@ -5,6 +5,8 @@ use crate::machine::{CpuLimit, Filesystem, Limits, MemoryLimit, PidsLimit, Writa
 use crate::reading::Reading;
 use crate::units::{percent, tenths};
 
+/// From here, a limit that has no threshold of its own counts as nearly reached.
+pub(crate) const FULL_PCT: f64 = 90.0;
 /// A group that is throttled in this many of its periods is held back by its quota.
 pub(crate) const THROTTLED_PCT: f64 = 25.0;
 /// From here a group is about to be refused new processes.

@@ -8,13 +8,13 @@ use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::inspection::{Holdings, Party};
 use crate::analysis::rank::heaviest;
+use crate::analysis::usage::FULL_PCT;
 use crate::lock;
 use crate::machine::{Detail, Gap, Observed, Process, ProcessKey};
 use crate::units::{counted, duration, percent};
 
 const MAX_LEAKS: usize = 2;
 const IMMINENT: Duration = Duration::from_secs(600);
-const FULL_PCT: f64 = 90.0;
 /// Reading a limit costs as much as the rest of a process, and few are below 16.
 const MIN_OPEN: u32 = 14;
 

@@ -8,10 +8,10 @@ use super::scene::Scene;
 use crate::Pid;
 use crate::analysis::inspection::{Party, Story};
 use crate::analysis::network::{Network, Side, plain};
+use crate::analysis::usage::FULL_PCT;
 use crate::machine::{AcceptQueue, Cause, Gap, Protocol, Socket, SocketQuery, SocketState, Source};
 use crate::units::percent;
 
-const FULL_PCT: f64 = 90.0;
 const MANY_CLOSED: usize = 100;
 /// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
 const USUAL_BACKLOG: u32 = 128;

@@ -8,10 +8,9 @@ use super::scene::Scene;
 use crate::analysis::Severity;
 use crate::analysis::inspection::Party;
 use crate::analysis::rank::heaviest;
+use crate::analysis::usage::FULL_PCT;
 use crate::machine::{Detail, Gap, KernelTable, Owner, Process, Scope, Watchers, Watching};
 use crate::units::percent;
-
-const FULL_PCT: f64 = 90.0;
 
 /// What a table holds, the `sysctl` that sets its size, and what happens beyond that.
 struct Table {

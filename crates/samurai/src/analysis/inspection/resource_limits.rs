@@ -1,11 +1,10 @@
 //! The limits of `ulimit` that a process has nearly reached.
 
 use crate::Pid;
+use crate::analysis::usage::FULL_PCT;
 use crate::machine::{Detail, Observed, Owner, Process, ResourceLimit, Scope};
 use crate::reading::Reading;
 use crate::units::{percent, size};
-
-const FULL_PCT: f64 = 90.0;
 
 /// A sentence for each, without its subject.
 pub(crate) fn reached_limits(pid: Pid, reading: &Reading) -> Vec<String> {

@@ -25,7 +25,7 @@ fn cut_off(sockets: &[Socket]) -> impl Iterator<Item = Sign> {
     let active = others.iter().filter(|(.., it)| it.idle < CpuUse::STILL && it.failed_tries == 0);
     let reachable = HashSet::<_>::from_iter(active.map(|(_, peer, _)| peer.ip()));
     // A public server always has a few clients that have gone away.
-    let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
+    let network = Network::of_listeners(sockets);
     cut_off.retain(|(socket, ..)| network.side(socket) == Some(Side::Client));
     cut_off.into_iter().filter_map(move |(socket, peer, Transferred { failed_tries, .. })| {
         let why = match reachable.contains(&peer.ip()) {

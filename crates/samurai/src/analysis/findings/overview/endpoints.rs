@@ -34,7 +34,7 @@ impl<'a> Endpoints<'a> {
         scene: &'a Scene,
     ) -> BTreeMap<usize, Self> {
         let (sockets, mut all) = (scene.known_sockets(), BTreeMap::<_, Self>::new());
-        let network = Network::new(sockets.iter().filter(|socket| socket.remote.is_none()));
+        let network = Network::of_listeners(sockets);
         for socket in sockets {
             let is_closed = socket.state == SocketState::TimeWait;
             let pid = if is_closed { network.server(socket) } else { socket.main_holder() };
