@@ -9,8 +9,6 @@ use crate::units::{percent, tenths};
 pub(crate) const FULL_PCT: f64 = 90.0;
 /// A group that is throttled in this many of its periods is held back by its quota.
 pub(crate) const THROTTLED_PCT: f64 = 25.0;
-/// From here a group is about to be refused new processes.
-pub(crate) const FULL_PIDS_PCT: f64 = 90.0;
 
 /// A limit, and how much of it is used, if that is known.
 pub(crate) struct Used<'a, Limit> {
@@ -32,9 +30,11 @@ impl Limits {
     }
 
     pub(crate) fn tightest_pids(&self, reading: &Reading) -> Option<Used<'_, PidsLimit>> {
-        tightest(self.pids.iter().map(|limit| {
-            Used::of_count(limit, limit.used.noted(reading), limit.limit, FULL_PIDS_PCT)
-        }))
+        tightest(
+            self.pids.iter().map(|limit| {
+                Used::of_count(limit, limit.used.noted(reading), limit.limit, FULL_PCT)
+            }),
+        )
     }
 
     pub(crate) fn tightest_cpu(

@@ -64,7 +64,7 @@ impl Descriptor<'_> {
         inode(b"socket:[").map(Channel::Socket).or_else(|| inode(b"pipe:[").map(Channel::Pipe))
     }
 
-    /// Whether it has a path and is no device. Like the next, it takes a named pipe for a file.
+    /// Whether it has a path and is no device. The link alone shows a named pipe as a file.
     pub(in crate::linux) fn is_file(&self) -> bool {
         self.is_under(&["/"]) && (!self.is_under(&["/dev/"]) || self.is_under(&["/dev/shm/"]))
     }

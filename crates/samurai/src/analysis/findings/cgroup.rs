@@ -10,7 +10,7 @@ use crate::analysis::Severity;
 use crate::analysis::groups::total;
 use crate::analysis::managers::Manager;
 use crate::analysis::rank::{Metric, heaviest};
-use crate::analysis::usage::{FULL_PIDS_PCT, THROTTLED_PCT};
+use crate::analysis::usage::{FULL_PCT, THROTTLED_PCT};
 use crate::machine::{
     Cgroups, Confinement, CpuLimit, Detail, Gap, MemoryLimit, MemoryLimitKind, PidsLimit, Process,
 };
@@ -91,8 +91,7 @@ pub(super) fn pids(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         |it: &PidsLimit| it.used.noted(scene.reading).map(|used| percent(used, it.limit));
     let is_full = |it: &&PidsLimit| {
         it.is_refusing
-            || fullness(it) >= Some(FULL_PIDS_PCT)
-                && (it.limit > TIGHT_PIDS_LIMIT || it.refusals > 0)
+            || fullness(it) >= Some(FULL_PCT) && (it.limit > TIGHT_PIDS_LIMIT || it.refusals > 0)
     };
     let findings = innermost(scene.limits()?.pids.iter().filter(is_full), |limit| &limit.group)
         .into_iter()

@@ -6,7 +6,7 @@ use super::leads::running;
 use super::scene::Scene;
 use crate::analysis::inspection::{Party, Story};
 use crate::analysis::network::Network;
-use crate::machine::{CpuUse, Detail, Observed, Process};
+use crate::machine::{CpuUse, Process};
 use crate::patterns::listed;
 use crate::units::{counted, duration};
 
@@ -51,9 +51,7 @@ impl<'a> Session<'a> {
 }
 
 pub(super) fn lock_waits(scene: &Scene) -> Option<Finding> {
-    let processes = scene.suspects().filter(|process| &*process.name == "postgres");
-    let processes = scene.reading.with_details(processes, &[Detail::Program]);
-    let processes = Observed::from(processes).noted(scene.reading)?;
+    let processes = scene.suspects_named("postgres");
     let mut sessions = Vec::from_iter(processes.iter().filter_map(|it| Session::of(it, scene)));
     let has_waited = |it: &Session| it.is_waiting && scene.is_still(it.process);
     let first = sessions.iter().find(|session| has_waited(session))?.process;

@@ -232,6 +232,13 @@ impl<'a, 'm> Scene<'a, 'm> {
         processes.unwrap_or_default().iter().filter(|process| process.pid != self.own_pid)
     }
 
+    /// The suspects of one name, with their programs.
+    pub(super) fn suspects_named(&self, name: &str) -> Vec<Process> {
+        let named = self.suspects().filter(|process| &*process.name == name);
+        let named = self.reading.with_details(named, &[Detail::Program]);
+        Observed::from(named).noted(self.reading).unwrap_or_default()
+    }
+
     /// The suspects with more details.
     pub(super) fn suspects_with(&self, details: &[Detail]) -> Vec<Process> {
         let suspects = self.reading.with_details(self.suspects(), details);

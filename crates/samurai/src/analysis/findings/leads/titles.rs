@@ -2,7 +2,6 @@
 
 use super::{Oddity, Sign};
 use crate::analysis::findings::scene::Scene;
-use crate::machine::{Detail, Observed};
 
 /// A part of a title, whether it means anything only once it has lasted, and what it means.
 const TITLES: [(&str, bool, &str); 2] = [
@@ -11,9 +10,7 @@ const TITLES: [(&str, bool, &str); 2] = [
 ];
 
 pub(super) fn signs(scene: &Scene) -> Vec<Sign> {
-    let servers = scene.suspects().filter(|process| &*process.name == "postgres");
-    let servers = Observed::from(scene.reading.with_details(servers, &[Detail::Program]));
-    let signs = servers.noted(scene.reading).into_iter().flatten().filter_map(|process| {
+    let signs = scene.suspects_named("postgres").into_iter().filter_map(|process| {
         let title = process.cmd().noted(scene.reading)??;
         let mut known =
             TITLES.iter().filter(|(_, must_last, _)| !must_last || scene.is_still(&process));
