@@ -85,7 +85,7 @@ impl Proc {
         mut visit: impl FnMut(BorrowedFd, &CStr, u32) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
         let folder = self.file(path)?;
-        let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 4 << 10];
         let mut entries = RawDir::new(&folder, &mut buffer);
         while let Some(entry) = entries.next().transpose()? {
             if let Some(number) = entry.file_name().to_str().ok().and_then(|name| name.parse().ok())

@@ -12,7 +12,7 @@ use sysinfo::{
 use xtop_plugin_samurai::machine::{
     Cause, Cgroups, Detail, Gap, Observed, Owner, Partial, Process, Program, Source, State,
 };
-use xtop_plugin_samurai::{Pid, RawText, Text};
+use xtop_plugin_samurai::{OrderBy, Pid, RawText, Text};
 
 use crate::rates::counters::{Counted, IoCounters, ProcessCounters, ProcessIo};
 
@@ -77,7 +77,7 @@ impl Processes {
             all.found.push(report.counted(program.clone(), self.boot_time, now));
         }
         self.programs = programs;
-        all.found.sort_by_key(|counted| counted.process.pid);
+        all.found.order_by_key(|counted| counted.process.pid);
         if cfg!(windows) {
             forget_dead_parents(&mut all.found);
         }

@@ -8,6 +8,19 @@ use xtop_plugin_samurai::machine::Cause;
 
 use super::subjects::{InProgress, Subject, Worker};
 
+/// A batch, whatever it reads. Supervising it is thus compiled once, and not for each kind of read.
+pub(super) trait Work: Send + Sync {
+    /// Reads until nothing waits.
+    fn work(&self, in_progress: &InProgress);
+
+    fn wake_caller(&self);
+
+    /// Waits until all is read, or for `timeout`.
+    fn wait(&self, timeout: Duration) -> Remaining;
+
+    fn started(&self) -> Vec<Subject>;
+}
+
 pub(super) struct Batch<I, O, F> {
     state: Mutex<State<I, O>>,
     finished: Condvar,
@@ -28,7 +41,7 @@ pub(super) struct Remaining {
     pub(super) started: usize,
 }
 
-impl<I, O, F: Fn(I) -> O> Batch<I, O, F> {
+impl<I, O, F> Batch<I, O, F> {
     /// `results` holds what each input gets if it is not read.
     pub(super) fn new(
         waiting: Vec<(usize, Subject, I)>,
@@ -39,8 +52,18 @@ impl<I, O, F: Fn(I) -> O> Batch<I, O, F> {
         Self { state: Mutex::new(state), finished: Condvar::new(), read }
     }
 
-    /// Reads until nothing waits.
-    pub(super) fn work(&self, in_progress: &InProgress) {
+    /// Ends the batch. The reads that are under way get `cause`.
+    pub(super) fn take_results(&self, cause: Cause) -> Vec<Result<O, Cause>> {
+        let mut state = lock(&self.state);
+        state.waiting = Vec::new().into_iter();
+        let mut results = std::mem::take(&mut state.results);
+        state.started.iter().for_each(|&(index, _)| results[index] = Err(cause));
+        results
+    }
+}
+
+impl<I: Send, O: Send, F: Fn(I) -> O + Send + Sync> Work for Batch<I, O, F> {
+    fn work(&self, in_progress: &InProgress) {
         let worker = Worker::current();
         let mut state = lock(&self.state);
         while let Some((index, subject, input)) = state.waiting.next() {
@@ -56,28 +79,18 @@ impl<I, O, F: Fn(I) -> O> Batch<I, O, F> {
         }
     }
 
-    pub(super) fn wake_caller(&self) {
+    fn wake_caller(&self) {
         self.finished.notify_one();
     }
 
-    /// Waits until all is read, or for `timeout`.
-    pub(super) fn wait(&self, timeout: Duration) -> Remaining {
+    fn wait(&self, timeout: Duration) -> Remaining {
         let is_unfinished = |state: &mut State<I, O>| state.remaining().total() > 0;
         let waited = self.finished.wait_timeout_while(lock(&self.state), timeout, is_unfinished);
         waited.unwrap_or_else(PoisonError::into_inner).0.remaining()
     }
 
-    pub(super) fn started(&self) -> Vec<Subject> {
+    fn started(&self) -> Vec<Subject> {
         lock(&self.state).started.iter().map(|&(_, subject)| subject).collect()
-    }
-
-    /// Ends the batch. The reads that are under way get `cause`.
-    pub(super) fn take_results(&self, cause: Cause) -> Vec<Result<O, Cause>> {
-        let mut state = lock(&self.state);
-        state.waiting = Vec::new().into_iter();
-        let mut results = std::mem::take(&mut state.results);
-        state.started.iter().for_each(|&(index, _)| results[index] = Err(cause));
-        results
     }
 }
 

@@ -16,9 +16,9 @@ use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{Budget, Cause};
 
-use batch::Batch;
+use batch::{Batch, Work};
 use deadline::Deadline;
-use pool::{MAX_SHARING, Pool};
+use pool::Pool;
 use subjects::InProgress;
 pub(crate) use subjects::Subject;
 
@@ -32,9 +32,10 @@ const HEAD_START: Duration = Duration::from_millis(5);
 const PATIENCE_CHECKS: u32 = 35;
 /// With this many workers left behind on one kind of subject, that kind is no longer read.
 const MAX_STUCK: usize = 32;
-/// A batch starts with a worker for every so many reads.
-const READS_PER_WORKER: usize = 128;
+/// More workers than this gain little, because they contend inside the kernel.
+const MAX_SHARING: usize = 8;
 /// A batch of up to this many reads may be the rows of an answer, and gets the deadline's grace.
+/// It starts with one worker.
 const SMALL_BATCH: usize = 128;
 
 #[derive(Default)]
@@ -53,6 +54,7 @@ pub(crate) fn useful_threads() -> usize {
 impl Prober {
     pub(crate) fn begin(&mut self, budget: &Budget) {
         self.deadline = Deadline::new(budget.clone());
+        self.pool.shrink();
     }
 
     /// Reads each input, all of one kind of subject, or says why it got no answer.
@@ -81,7 +83,7 @@ impl Prober {
             return results;
         }
         let batch = Arc::new(Batch::new(waiting, results, read));
-        let cause = self.supervise(&batch, kind, reads, spare_workers);
+        let cause = self.supervise(batch.clone(), kind, reads, spare_workers);
         batch.take_results(cause)
     }
 
@@ -95,16 +97,16 @@ impl Prober {
     }
 
     /// Keeps workers on the batch until it is done or hopeless. Says why any reads are unfinished.
-    fn supervise<I: Send + 'static, O: Send + 'static>(
+    fn supervise(
         &mut self,
-        batch: &Arc<Batch<I, O, impl Fn(I) -> O + Send + Sync + 'static>>,
+        batch: Arc<dyn Work>,
         kind: Subject,
         reads: usize,
         mut spare_workers: usize,
     ) -> Cause {
-        let workers = self.workers_for(reads).min(spare_workers);
+        let workers = if reads <= SMALL_BATCH { 1 } else { self.sharing().min(spare_workers) };
         spare_workers -= workers;
-        if (0..workers).filter(|_| self.add_worker(batch)).count() == 0 {
+        if (0..workers).filter(|_| self.add_worker(&batch)).count() == 0 {
             // A machine that is out of threads needs an answer most, so this takes the risk.
             batch.work(&self.in_progress);
         }
@@ -112,7 +114,7 @@ impl Prober {
         let waiting = batch.wait(HEAD_START).waiting;
         if waiting > 0 {
             let more = (self.sharing() - workers).min(waiting).min(spare_workers);
-            spare_workers -= (0..more).filter(|_| self.add_worker(batch)).count();
+            spare_workers -= (0..more).filter(|_| self.add_worker(&batch)).count();
         }
         let (mut unfinished, mut idle_checks) = (reads, 0);
         loop {
@@ -132,7 +134,7 @@ impl Prober {
             let busy_workers = if progress > 0 { remaining.started } else { running };
             if remaining.waiting > 0 && spare_workers > 0 && busy_workers < self.sharing() {
                 spare_workers -= 1;
-                self.add_worker(batch);
+                self.add_worker(&batch);
                 idle_checks = 0;
             } else if idle_checks >= PATIENCE_CHECKS {
                 self.in_progress.mark_stuck(&started);
@@ -141,22 +143,12 @@ impl Prober {
         }
     }
 
-    fn add_worker<I: Send + 'static, O: Send + 'static>(
-        &self,
-        batch: &Arc<Batch<I, O, impl Fn(I) -> O + Send + Sync + 'static>>,
-    ) -> bool {
+    fn add_worker(&self, batch: &Arc<dyn Work>) -> bool {
         let (batch, in_progress) = (batch.clone(), self.in_progress.clone());
         self.pool.run(Box::new(move || {
             batch.work(&in_progress);
             Box::new(move || batch.wake_caller())
         }))
-    }
-
-    fn workers_for(&self, reads: usize) -> usize {
-        match reads / READS_PER_WORKER {
-            0 | 1 => 1,
-            wanted => wanted.min(self.sharing()),
-        }
     }
 
     /// How many workers can run at once to any gain.

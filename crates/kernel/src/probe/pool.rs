@@ -6,8 +6,6 @@ use std::thread;
 
 use xtop_plugin_samurai::lock;
 
-/// More workers than this gain little, because they contend inside the kernel.
-pub(super) const MAX_SHARING: usize = 8;
 /// Stuck workers pile up, and the default would take 2 MiB of address space for each.
 const STACK_BYTES: usize = 512 << 10;
 
@@ -33,6 +31,12 @@ impl Pool {
         worker.send(Assignment { task, worker: worker.clone() }).is_ok()
     }
 
+    /// Ends all idle workers but one. Each has a stack and a share of the heap, and most readings
+    /// need no more.
+    pub(super) fn shrink(&self) {
+        lock(&self.idle).truncate(1);
+    }
+
     /// If the system refuses the thread, sending to it fails.
     fn spawn(&self) -> Sender<Assignment> {
         let (worker, assignments) = mpsc::channel();
@@ -43,9 +47,7 @@ impl Pool {
                 let once_idle = task();
                 // Back in the pool before the caller wakes, so that its next batch finds us.
                 if let Some(idle) = idle.upgrade() {
-                    let mut idle = lock(&idle);
-                    idle.push(worker);
-                    idle.truncate(MAX_SHARING);
+                    lock(&idle).push(worker);
                 }
                 once_idle();
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use xtop_plugin_samurai::machine::Window;
 
+use super::counters::Rates;
 use super::meters::AllMeters;
 use super::processes::ProcessBaseline;
 
@@ -12,6 +13,7 @@ pub(super) struct Baseline {
     /// When its reading ended.
     pub(super) at: Duration,
     pub(super) meters: AllMeters,
+    pub(super) rates: Rates,
     pub(super) processes: ProcessBaseline,
 }
 
@@ -26,9 +28,14 @@ pub(super) struct Baselines {
 }
 
 impl Baselines {
+    /// Frees those that the next sample pushes out, so that they need not fit beside it.
+    pub(super) fn make_room(&mut self) {
+        self.sample_before = None;
+        self.on_demand.take_if(|_| self.last_sample.is_some());
+    }
+
     pub(super) fn add_sample(&mut self, baseline: Baseline) {
         self.sample_before = self.last_sample.replace(Arc::new(baseline));
-        self.on_demand.take_if(|_| self.sample_before.is_some());
     }
 
     pub(super) fn add_on_demand(&mut self, baseline: Arc<Baseline>) {
@@ -39,6 +46,7 @@ impl Baselines {
     pub(super) fn choose(
         &self,
         window: Window,
+        rates: Rates,
         now: Duration,
         shortest: Duration,
     ) -> Option<&Arc<Baseline>> {
@@ -47,7 +55,7 @@ impl Baselines {
             .iter()
             .filter(|_| window != Window::SinceLastSample || self.last_sample.is_none());
         let all = self.last_sample.iter().chain(&self.sample_before).chain(on_demand);
-        let usable = all.filter(|baseline| match window {
+        let usable = all.filter(|it| it.rates >= rates).filter(|baseline| match window {
             Window::AtMost(longest) => now <= baseline.at + longest.max(2 * shortest),
             Window::SinceLastSample => true,
         });

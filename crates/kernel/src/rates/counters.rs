@@ -50,6 +50,31 @@ pub(crate) trait Platform: Send {
     fn disk_counters(&mut self) -> Result<BTreeMap<u64, DiskCounters>, Gap>;
 }
 
+/// Which counters of processes a reading has. The others are as an earlier reading left them.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) enum Rates {
+    Cpu,
+    /// This takes one more file for each process.
+    CpuAndIo,
+}
+
+impl Rates {
+    /// `None` if none of `details` is a rate.
+    pub(super) fn among(details: &[Detail]) -> Option<Self> {
+        match details.contains(&Detail::Io) {
+            true => Some(Self::CpuAndIo),
+            false => details.contains(&Detail::Cpu).then_some(Self::Cpu),
+        }
+    }
+
+    pub(super) fn details(self) -> &'static [Detail] {
+        match self {
+            Self::Cpu => &[Detail::Cpu],
+            Self::CpuAndIo => &[Detail::Cpu, Detail::Io],
+        }
+    }
+}
+
 /// A process, with counters in place of its rates.
 #[derive(Clone, Debug)]
 pub(crate) struct Counted {

@@ -22,14 +22,11 @@ use xtop_plugin_samurai::machine::{
 use xtop_plugin_samurai::{Machine, Pid};
 
 use baselines::{Baseline, Baselines};
-use counters::{LimitCounters, Platform};
+use counters::{LimitCounters, Platform, Rates};
 use meters::Meters;
 use processes::{Inheritance, ProcessBaseline};
 use sockets::SocketBaselines;
 use system::Rise;
-
-/// The details that need counters.
-const RATES: &[Detail] = &[Detail::Cpu, Detail::Io];
 
 /// A platform, with rates.
 pub(crate) struct Metered<P> {
@@ -48,17 +45,20 @@ impl<P: Platform> Metered<P> {
         Self { platform, baselines, window: Window::SinceLastSample, start, meters, sockets }
     }
 
-    /// A baseline that covers `scope` and is old enough. Without one, this takes one and waits.
-    fn start(&mut self, scope: Scope) -> Arc<Baseline> {
-        if let Some(start) = &self.start {
+    /// A baseline that covers `scope` and `rates`, and is old enough. Without one, this takes one
+    /// and waits.
+    fn start(&mut self, scope: Scope, rates: Rates) -> Arc<Baseline> {
+        // The history records every rate, whichever it asks for first.
+        let rates = if self.window == Window::SinceLastSample { Rates::CpuAndIo } else { rates };
+        if let Some(start) = self.start.as_ref().filter(|start| start.rates >= rates) {
             return start.clone();
         }
-        let kept =
-            self.baselines.choose(self.window, self.platform.uptime(), P::MIN_WINDOW).cloned();
+        let now = self.platform.uptime();
+        let kept = self.baselines.choose(self.window, rates, now, P::MIN_WINDOW).cloned();
         let is_whole = kept.is_some() || matches!(scope, Scope::All);
         let start = kept.unwrap_or_else(|| {
             let last = self.baselines.last_sample.clone().filter(|_| is_whole);
-            let baseline = Arc::new(self.baseline(scope, last.as_deref()));
+            let baseline = Arc::new(self.baseline(scope, rates, last.as_deref()));
             if is_whole {
                 self.baselines.add_on_demand(baseline.clone());
             }
@@ -77,13 +77,14 @@ impl<P: Platform> Metered<P> {
     }
 
     /// A process that cannot be read is left out, and so gets a gap in place of its next rate.
-    fn baseline(&mut self, scope: Scope, earlier: Option<&Baseline>) -> Baseline {
+    fn baseline(&mut self, scope: Scope, rates: Rates, earlier: Option<&Baseline>) -> Baseline {
         let began = self.platform.uptime();
         let processes =
-            self.platform.processes(scope, RATES).map(|it| it.found).unwrap_or_default();
-        let processes = ProcessBaseline::new(&processes, began, earlier.map(|it| &it.processes));
+            self.platform.processes(scope, rates.details()).map(|it| it.found).unwrap_or_default();
+        let processes =
+            ProcessBaseline::new(&processes, rates, began, earlier.map(|it| &it.processes));
         let meters = self.meters.all(&mut self.platform);
-        Baseline { at: self.platform.uptime(), meters, processes }
+        Baseline { at: self.platform.uptime(), meters, rates, processes }
     }
 }
 
@@ -110,23 +111,22 @@ impl<P: Platform> Machine for Metered<P> {
         scope: Scope,
         details: &[Detail],
     ) -> Result<Partial<Vec<Process>>, Gap> {
-        if !RATES.iter().any(|rate| details.contains(rate)) {
+        let Some(rates) = Rates::among(details) else {
             let read = self.platform.processes(scope, details)?;
             return Ok(read.map(|all| all.iter().map(|it| it.process.with_only(details)).collect()));
-        }
-        let start = self.start(scope);
+        };
+        let start = self.start(scope, rates);
         let Partial { found, gaps } = self.platform.processes(scope, details)?;
         let inheritance = match scope {
-            Scope::All => start.processes.inheritance(&found),
+            Scope::All => start.processes.inheritance(&found, rates),
             Scope::Only(_) if !found.iter().any(|it| start.processes.has_reaped(it)) => {
                 Inheritance::default()
             }
             // Only the whole machine tells whom it has reaped.
             Scope::Only(pids) => {
-                let rates = Vec::from_iter(RATES.iter().copied().filter(|it| details.contains(it)));
+                let (rates, others): (Vec<_>, Vec<_>) =
+                    details.iter().partition(|it| rates.details().contains(it));
                 let all = self.processes(Scope::All, &rates)?.found;
-                let others =
-                    Vec::from_iter(details.iter().copied().filter(|it| !rates.contains(it)));
                 let mut only = self.processes(Scope::Only(pids), &others)?;
                 only.found.retain_mut(|process| {
                     let rated = all.binary_search_by_key(&process.key(), Process::key);
@@ -148,12 +148,12 @@ impl<P: Platform> Machine for Metered<P> {
     }
 
     fn cpu(&mut self) -> Result<Cpu, Gap> {
-        let start = self.start(Scope::All);
+        let start = self.start(Scope::All, Rates::Cpu);
         Rise::of_results(&start.meters.cpu, self.meters.cpu(&mut self.platform))?.cpu()
     }
 
     fn pressure(&mut self) -> Pressure {
-        let start = self.start(Scope::All);
+        let start = self.start(Scope::All, Rates::Cpu);
         Rise::new(&start.meters.pressure, self.meters.pressure(&mut self.platform)).pressure()
     }
 
@@ -165,7 +165,7 @@ impl<P: Platform> Machine for Metered<P> {
                 return Ok(self.platform.limit_counters(scope)?.map(LimitCounters::without_rates));
             }
         }
-        let start = self.start(Scope::All);
+        let start = self.start(Scope::All, Rates::Cpu);
         let cpu = self.meters.cpu(&mut self.platform).clone();
         let limits =
             Rise::of_results(&start.meters.limits, self.meters.limits(&mut self.platform))?;
@@ -173,19 +173,20 @@ impl<P: Platform> Machine for Metered<P> {
     }
 
     fn interfaces(&mut self) -> Result<Vec<Interface>, Gap> {
-        let start = self.start(Scope::All);
+        let start = self.start(Scope::All, Rates::Cpu);
         let now = self.meters.interfaces(&mut self.platform);
         Ok(Rise::of_results(&start.meters.interfaces, now)?.interfaces())
     }
 
     fn disks(&mut self) -> Result<Vec<Disk>, Gap> {
-        let start = self.start(Scope::Only(&[]));
+        let start = self.start(Scope::Only(&[]), Rates::Cpu);
         Ok(Rise::of_results(&start.meters.disks, self.meters.disks(&mut self.platform))?.disks())
     }
 
     fn has_sample(&mut self) -> bool {
         let now = self.platform.uptime();
-        let start = self.baselines.choose(Window::SinceLastSample, now, P::MIN_WINDOW);
+        let start =
+            self.baselines.choose(Window::SinceLastSample, Rates::CpuAndIo, now, P::MIN_WINDOW);
         start.is_some_and(|start| start.at + P::MIN_WINDOW <= now)
     }
 
@@ -193,7 +194,8 @@ impl<P: Platform> Machine for Metered<P> {
         let last = self.baselines.last_sample.clone();
         // Another sample now would push out the only one that is old enough.
         if last.as_ref().is_none_or(|last| last.at + P::MIN_WINDOW <= self.platform.uptime()) {
-            let baseline = self.baseline(Scope::All, last.as_deref());
+            self.baselines.make_room();
+            let baseline = self.baseline(Scope::All, Rates::CpuAndIo, last.as_deref());
             self.baselines.add_sample(baseline);
         }
     }

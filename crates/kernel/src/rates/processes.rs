@@ -10,9 +10,9 @@ use std::time::Duration;
 use xtop_plugin_samurai::machine::{
     Cause, CpuUse, Detail, IoRate, Observed, Process, ProcessKey, Source,
 };
-use xtop_plugin_samurai::{Pid, lineage};
+use xtop_plugin_samurai::{OrderBy, Pid, lineage};
 
-use super::counters::{Counted, ProcessCounters, ProcessIo};
+use super::counters::{Counted, ProcessCounters, ProcessIo, Rates};
 use super::system::both;
 use super::window::Elapsed;
 
@@ -51,7 +51,12 @@ pub(super) struct Inheritance {
 
 impl ProcessBaseline {
     /// `earlier` is the baseline before this one, which may have exits that are still to show.
-    pub(super) fn new(processes: &[&Counted], began: Duration, earlier: Option<&Self>) -> Self {
+    pub(super) fn new(
+        processes: &[&Counted],
+        rates: Rates,
+        began: Duration,
+        earlier: Option<&Self>,
+    ) -> Self {
         let mark = |&&Counted { ref process, counters }: &&Counted| Mark {
             key: process.key(),
             ppid: process.ppid,
@@ -69,10 +74,11 @@ impl ProcessBaseline {
             mark.still_since = same.map_or(mark.still_since, |it| it.still_since);
         }
         // A child can be reaped just after its parent was read, and before it was itself.
-        let unclaimed = earlier.map(|it| it.inheritance(processes).unclaimed).unwrap_or_default();
+        let unclaimed =
+            earlier.map(|it| it.inheritance(processes, rates).unclaimed).unwrap_or_default();
         let new = unclaimed.into_iter().filter(|mark| !mark.is_carried_over);
         marks.extend(new.map(|mark| Mark { is_carried_over: true, ..mark }));
-        marks.sort_by_key(|mark| mark.key);
+        marks.order_by_key(|mark| mark.key);
         Self { marks, began }
     }
 
@@ -82,8 +88,8 @@ impl ProcessBaseline {
         start.is_some_and(|start| start != now.counters.children_cpu_ns)
     }
 
-    /// `processes` must be all that there are now, in pid order.
-    pub(super) fn inheritance(&self, processes: &[&Counted]) -> Inheritance {
+    /// `processes` must be all that there are now, in pid order, and have `rates`.
+    pub(super) fn inheritance(&self, processes: &[&Counted], rates: Rates) -> Inheritance {
         let mut living = processes.iter().map(|it| it.process.key()).peekable();
         let mut exited: Vec<_> = (self.marks.iter())
             .filter(|mark| {
@@ -91,7 +97,7 @@ impl ProcessBaseline {
                 living.peek() != Some(&mark.key)
             })
             .collect();
-        exited.sort_by_key(|mark| Reverse(mark.lifetime_cpu_ns()));
+        exited.order_by_key(|mark| Reverse(mark.lifetime_cpu_ns()));
 
         let mut inheritance = Inheritance::default();
         for &child in &exited {
@@ -101,7 +107,7 @@ impl ProcessBaseline {
                     processes[processes.binary_search_by_key(&pid, |it| it.process.pid).ok()?];
                 Some((pid, self.find(now.process.key())?.counters, now.counters))
             });
-            if !inheritance.bequeath(child, &living.collect::<Vec<_>>()) {
+            if !inheritance.bequeath(child, &living.collect::<Vec<_>>(), rates) {
                 inheritance.unclaimed.push(*child);
             }
         }
@@ -210,6 +216,7 @@ impl Inheritance {
         &mut self,
         child: &Mark,
         ancestors: &[(Pid, ProcessCounters, ProcessCounters)],
+        rates: Rates,
     ) -> bool {
         let cpu_ns = child.lifetime_cpu_ns();
         let io = child.counters.io.required();
@@ -220,7 +227,7 @@ impl Inheritance {
                 (Ok(child), Ok(before), Ok(after)) => after.covers(before.plus(child)),
                 _ => true,
             };
-            has_cpu && has_io
+            has_cpu && (has_io || rates == Rates::Cpu)
         });
         let Some(&(pid, before, after)) = heir else { return false };
         let counters = self.heirs.entry(pid).or_insert(before);

@@ -12,6 +12,7 @@ use super::*;
 const SECOND: Duration = Duration::from_secs(1);
 const NS: u64 = 1_000_000_000;
 const RECENT: Window = Window::AtMost(Duration::from_secs(2));
+const RATES: &[Detail] = &[Detail::Cpu, Detail::Io];
 const ABSENT: Gap = Source::Status.gap(Cause::Unsupported);
 
 /// Two cores. Time passes only when a test or the meter says so.
@@ -155,6 +156,28 @@ fn only_the_last_of_a_childs_work_shows_on_whoever_reaps_it() {
         assert_eq!(metered.rates(Scope::Only(&[10]), 10), (0.0, of_shell, of_shell as u64));
         assert_eq!(metered.rates(Scope::All, 1), (0.0, of_init, of_init as u64));
     }
+}
+
+#[test]
+fn a_reading_without_io_knows_who_has_reaped_a_child_that_had_written() {
+    let mut metered = metered();
+    metered.platform.work(30, NS, 1 << 30, 0);
+    metered.sample_after(SECOND);
+    let as_last_read = metered.platform.processes[&20].counters.io;
+    metered.platform.reap(20, 30);
+    metered.platform.processes.get_mut(&20).unwrap().counters.io = as_last_read;
+    let found = Machine::processes(metered.after(SECOND, RECENT), Scope::All, &[Detail::Cpu]);
+    assert_eq!(found.unwrap().found[2].cpu.required().unwrap().children, 0.0);
+}
+
+#[test]
+fn a_window_that_began_without_io_serves_only_those_who_ask_for_none() {
+    let mut metered = metered();
+    metered.after(SECOND, RECENT).cpu().unwrap();
+    metered.after(SECOND, RECENT).cpu().unwrap();
+    assert_eq!(metered.platform.slept, SECOND / 10);
+    metered.platform.work(20, 0, 1 << 30, 0);
+    assert_eq!((metered.rates(Scope::All, 20).2, metered.platform.slept), (0, SECOND / 5));
 }
 
 #[test]

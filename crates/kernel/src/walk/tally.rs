@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
     CrowdedFolder, FileId, FolderPart, FolderUsage, NumberedFiles, RecentFile, Refusal,
 };
+use xtop_plugin_samurai::{OrderBy, Text};
 
 use super::series::Series;
 
@@ -139,7 +139,7 @@ impl Tally {
         if let Some(reason) = self.refusal {
             return Err(Refusal::Because(format!("{} {reason}", text(&self.root))));
         }
-        self.parts.sort_by_cached_key(|part| Reverse(Path::new(&part.path).components().count()));
+        self.parts.order_by_key(|part| Reverse(Path::new(&part.path).components().count()));
         let floors = std::iter::successors(Some(self.total.bytes / SMALLEST_SHARE + 1), |it| {
             it.checked_add(it / 4 + 1)
         });
@@ -157,7 +157,7 @@ impl Tally {
                     size_bytes: total.bytes,
                 }),
             }));
-        largest.sort_by(|a, b| b.own_bytes.cmp(&a.own_bytes).then_with(|| a.path.cmp(&b.path)));
+        largest.order_by(|a, b| b.own_bytes.cmp(&a.own_bytes).then_with(|| a.path.cmp(&b.path)));
         let recent = self.recent.iter().map(|file| RecentFile {
             path: text(&file.path),
             id: file.id,

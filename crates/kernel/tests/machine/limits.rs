@@ -122,7 +122,7 @@ fn one_of_many_sleepers_that_is_moved_to_another_group_shows_there() {
     let shell = crowd.run("for n in $(seq 100); do sleep 9999 & done; echo; wait");
     wait_for("the sleepers", || output("ps -o state= -C sleep | grep -c S") == "100\n");
     let mut server = Server::start();
-    let mut counts = || {
+    let counts = |server: &mut Server| {
         let rows = server.call("processes_top", json!({"group_by": "cgroup", "filter": "^sleep$"}));
         let count = |name: &str| {
             rows.as_array()
@@ -133,7 +133,9 @@ fn one_of_many_sleepers_that_is_moved_to_another_group_shows_there() {
         };
         json!([count("/many"), count("/other")])
     };
-    assert_eq!(counts(), json!([100, null]));
+    assert_eq!(counts(&mut server), json!([100, null]));
     other.set("cgroup.procs", &shell.children()[50].to_string());
-    assert_eq!(counts(), json!([99, 1]));
+    assert_eq!(counts(&mut server), json!([99, 1]));
+    // A new server goes by a sample of the processes.
+    assert_eq!(counts(&mut Server::start()), json!([99, 1]));
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::rank::{self, Metric, heaviest};
+use crate::OrderBy;
 use crate::machine::{Detail, Gap, Observed, Process};
 use crate::reading::Reading;
 
@@ -38,7 +39,7 @@ pub(crate) fn heaviest_groups<'a, Key: Clone + Hash + Ord>(
         Group { key, members, weight, metric }
     };
     let mut candidates: Vec<_> = by_key.into_iter().map(group).collect();
-    candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight).then_with(|| a.key.cmp(&b.key)));
+    candidates.order_by(|a, b| b.weight.total_cmp(&a.weight).then_with(|| a.key.cmp(&b.key)));
     if metric != Metric::Memory {
         candidates.truncate(count);
         return Ok(candidates);

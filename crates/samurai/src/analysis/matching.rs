@@ -15,6 +15,8 @@ const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
 const MAX_REGEX_BYTES: usize = 1 << 20;
 /// One match cannot be interrupted, and takes time in proportion to this.
 const MAX_EXPANDED_LENGTH: u64 = 1000;
+/// Signs that mean the same in a regex with or without Unicode.
+const PLAIN: &[u8] = b" -_/:=@|^$";
 /// The clock is looked at after this much text.
 const BYTES_BETWEEN_CHECKS: usize = 8 << 10;
 
@@ -53,7 +55,10 @@ impl<'a> Search<'a> {
                  than {MAX_EXPANDED_LENGTH} characters; use * or + in place of a large count"
             )));
         }
+        // Unicode gives k and s a third case each, whose tables take most of a plain word's time.
+        let is_plain = pattern.bytes().all(|it| it.is_ascii_alphanumeric() || PLAIN.contains(&it));
         let regex = RegexBuilder::new(pattern)
+            .unicode(!is_plain)
             .case_insensitive(true)
             .size_limit(MAX_REGEX_BYTES)
             .build()

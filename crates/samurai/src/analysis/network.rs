@@ -53,11 +53,11 @@ impl<'a> Network<'a> {
 
     /// `None` for a socket that is not connected.
     pub(crate) fn side(&self, socket: &Socket) -> Option<Side> {
+        let (local, remote) = (socket.local.port(), socket.remote?.port());
         // The listener may have been closed since.
-        let looks_accepted = socket.local.port() < FIRST_EPHEMERAL_PORT
-            && socket.remote?.port() >= FIRST_EPHEMERAL_PORT;
-        let is_server = self.listener(socket).is_some() || looks_accepted;
-        socket.remote.map(|_| if is_server { Side::Server } else { Side::Client })
+        let looks_accepted = local < FIRST_EPHEMERAL_PORT && remote >= FIRST_EPHEMERAL_PORT;
+        let is_server = looks_accepted || self.listener(socket).is_some();
+        Some(if is_server { Side::Server } else { Side::Client })
     }
 
     /// The process at the other end or, until that has accepted the connection, the listener's.

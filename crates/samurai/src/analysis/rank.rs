@@ -47,7 +47,11 @@ pub(crate) fn heaviest<'a>(
     weight: impl Fn(&Process) -> Option<f64>,
 ) -> Vec<&'a Process> {
     let weighed = |process: &'a Process| (weight(process).unwrap_or(-1.0), process.pid, process);
-    let mut ranked: Vec<_> = processes.into_iter().map(weighed).collect();
+    first_by_weight(processes.into_iter().map(weighed).collect(), count)
+}
+
+/// This is not generic, so that its two sorts are compiled once.
+fn first_by_weight(mut ranked: Vec<(f64, Pid, &Process)>, count: usize) -> Vec<&Process> {
     let order = |a: &(f64, Pid, _), b: &(f64, Pid, _)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
     if count < ranked.len() {
         ranked.select_nth_unstable_by(count, order);

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::secrets;
 use super::words::Word;
+use crate::OrderBy;
 
 const MASK: &str = "***";
 const CUT: &str = "…[cut]";
@@ -99,7 +100,7 @@ impl Text {
 
     fn masked(raw: &str, mut secrets: Vec<Range<usize>>) -> Self {
         secrets.retain(|secret| !secret.is_empty());
-        secrets.sort_by_key(|secret| secret.start);
+        secrets.order_by_key(|secret| secret.start);
         let mut secrets = secrets.into_iter().peekable();
         let (mut shown, mut hidden_until) = (String::with_capacity(raw.len()), 0);
         for (offset, character) in raw.char_indices() {

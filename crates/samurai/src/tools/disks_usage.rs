@@ -9,7 +9,7 @@ use crate::machine::{Capacity, Disk, Filesystem, IoRate, Writability};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::tenths;
-use crate::{Error, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::DISKS_USAGE, "Disk usage").described(
     "Which disk is full? Space, inodes and I/O rates of each filesystem, fullest first.",
@@ -49,9 +49,8 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Vec<Row
     let mut filesystems: Vec<_> =
         filesystems.filter(|it| it.is_worth_listing(thresholds)).collect();
     let is_image = |filesystem: &Filesystem| filesystem.writability == Writability::ReadOnly;
-    filesystems.sort_by_cached_key(|it| {
-        (is_image(it), Reverse(it.fullness().noted_for(&it.mount, reading)))
-    });
+    filesystems
+        .order_by_key(|it| (is_image(it), Reverse(it.fullness().noted_for(&it.mount, reading))));
     let writable = filesystems.partition_point(|filesystem| !is_image(filesystem));
     reading.keep_first(&mut filesystems, writable.clamp(USUAL_ROWS, MAX_ROWS), "filesystems");
     Ok(filesystems.into_iter().map(|filesystem| Row::new(filesystem, disks, reading)).collect())

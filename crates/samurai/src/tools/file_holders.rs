@@ -9,7 +9,7 @@ use crate::analysis::rank;
 use crate::machine::{Detail, Holding, KernelUse, Lock, OpenFiles};
 use crate::reading::Reading;
 use crate::state::State;
-use crate::{Error, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::FILE_HOLDERS, "File holders")
     .described(
@@ -63,7 +63,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Holders, E
     }
     let uses = holders.iter().flat_map(|holder| holder.uses.iter().map(|it| (holder.pid, it)));
     let mut uses: Vec<_> = uses.collect();
-    uses.sort_by_key(|(pid, it)| (it.lock.is_none(), it.holding.rank(it.bytes), *pid));
+    uses.order_by_key(|(pid, it)| (it.lock.is_none(), it.holding.rank(it.bytes), *pid));
     // For a path the question is who holds it. For deleted files it is what takes the most space.
     let shown = in_turns(uses, |(pid, _)| path.is_some().then_some(*pid), MAX_ROWS);
     reading.note_cut(shown.len(), holders.iter().map(|it| it.count).sum(), "uses of files");

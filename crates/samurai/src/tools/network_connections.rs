@@ -19,7 +19,7 @@ use crate::machine::{
 };
 use crate::reading::Reading;
 use crate::state::State;
-use crate::{Error, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_CONNECTIONS, "Network connections")
     .described(
@@ -130,7 +130,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Row>, 
     }
     let mut rows = Vec::from_iter(groups.iter().filter_map(|group| Row::new(group, reading)));
     let traffic = |row: &Row| row.tx_bytes_per_sec.unwrap_or(0) + row.rx_bytes_per_sec.unwrap_or(0);
-    rows.sort_by_key(|row| {
+    rows.order_by_key(|row| {
         (Reverse(traffic(row)), matches!(row.owner, Owner::Other { .. }), Reverse(row.count))
     });
     reading.keep_first(

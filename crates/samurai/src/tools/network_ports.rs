@@ -1,5 +1,6 @@
 //! Sockets and who holds them.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
@@ -17,7 +18,7 @@ use crate::machine::{
 };
 use crate::reading::Reading;
 use crate::state::State;
-use crate::{Error, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_PORTS, "Network ports")
     .described(
@@ -109,7 +110,8 @@ enum Holder<'a> {
 
 pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>, Error> {
     let all = reading.sockets(args.port.map_or(SocketQuery::Listeners, SocketQuery::Port))?;
-    let network = Network::new(&all);
+    // Only a connection has a side, and most calls list none.
+    let network = LazyCell::new(|| Network::of_listeners(&all));
     let is_asked_for =
         |it: &&Socket| it.remote.is_some() || args.port.is_none_or(|port| it.local.port() == port);
     let sockets = Vec::from_iter(all.iter().filter(is_asked_for));
@@ -119,7 +121,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>,
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for &socket in &sockets {
         let likeness = Likeness {
-            side: network.side(socket),
+            side: socket.remote.and_then(|_| network.side(socket)),
             namespace: socket.namespace,
             bound_to: socket.remote.is_none().then_some((socket.local.port(), socket.local.ip())),
             protocol: socket.protocol,
@@ -131,7 +133,7 @@ pub(super) fn run(args: Args, reading: &Reading, _: &State) -> Result<Vec<Port>,
     let limit = args.port.map_or(MAX_LISTENERS, |_| MAX_WITH_CONNECTIONS);
     reading.note_cut(limit, alike.len(), "rows of sockets");
     let mut shown = in_turns(alike, |(likeness, _)| (likeness.side, likeness.holder), limit);
-    shown.sort_by(|a, b| a.0.cmp(&b.0));
+    shown.order_by(|a, b| a.0.cmp(&b.0));
     let rows = shown.iter().filter_map(|(likeness, sockets)| {
         let with_cmd = args.port.is_some() && likeness.side.is_none();
         Port::new(
@@ -204,7 +206,7 @@ impl Owner {
         let pids: BTreeSet<_> = sockets.iter().flat_map(|socket| socket.holders()).collect();
         let mut holders: Vec<_> =
             pids.iter().filter_map(|&&pid| rank::find(processes, pid)).collect();
-        holders.sort_by_key(|process| Holder::Program(&process.name) != holder);
+        holders.order_by_key(|process| Holder::Program(&process.name) != holder);
         match (holder, holders.split_first()) {
             (Holder::Unseen { uid }, _) => {
                 Self::Other { owner: Unowned::Hidden, user: Some(reading.user_name(uid).brief()) }

@@ -12,7 +12,7 @@ use crate::machine::{Detail, Gap, Observed, Process};
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::tenths;
-use crate::{Error, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::PROCESSES_TREE, "Process tree")
     .described(
@@ -199,7 +199,7 @@ impl Layout<'_> {
             waiting.extend(self.branches(children, &branch.position.0));
             shown.push(branch);
         }
-        shown.sort_by(|a, b| a.position.0.cmp(&b.position.0));
+        shown.order_by(|a, b| a.position.0.cmp(&b.position.0));
         shown
     }
 
@@ -225,7 +225,7 @@ impl Layout<'_> {
                 rows.extend(namesakes.into_iter().map(|node| vec![node]));
             }
         }
-        rows.sort();
+        rows.order_by(Vec::cmp);
         rows
     }
 

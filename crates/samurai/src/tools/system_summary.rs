@@ -11,7 +11,7 @@ use crate::machine::Interface;
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::{gib, percent, tenths};
-use crate::{Error, Text, actions};
+use crate::{Error, OrderBy, Text, actions};
 
 pub(super) const SPEC: Spec = Spec::new(actions::SYSTEM_SUMMARY, "System summary").described(
     "Machine overview: CPU (% of all cores), memory (GiB), uptime, and counts of processes, disks \
@@ -92,10 +92,10 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Summary
 /// The names, and the busiest few with their rates.
 fn interfaces(reading: &Reading) -> (Vec<Text>, Vec<Interface>) {
     let mut interfaces = reading.interfaces().noted(reading).unwrap_or_default();
-    interfaces.sort_by_key(|it| Reverse(it.rx_bytes_per_sec.max(it.tx_bytes_per_sec)));
+    interfaces.order_by_key(|it| Reverse(it.rx_bytes_per_sec.max(it.tx_bytes_per_sec)));
     reading.keep_first(&mut interfaces, MAX_INTERFACE_NAMES, "interfaces");
     let mut names: Vec<_> = interfaces.iter().map(|interface| interface.name.brief()).collect();
-    names.sort();
+    names.order_by(Text::cmp);
     reading.keep_first(
         &mut interfaces,
         MAX_INTERFACE_RATES,

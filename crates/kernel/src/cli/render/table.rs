@@ -4,6 +4,7 @@ use comfy_table::{
     CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, Width, presets,
 };
 use serde_json::Value;
+use xtop_plugin_samurai::OrderBy;
 
 use super::page::{BOLD, FAINT, PLAIN, Page, styled};
 use super::values::{Object, label, text};
@@ -47,7 +48,7 @@ pub(super) fn rows(page: &mut Page, rows: &[&Object]) {
             keys.push(key);
         }
     }
-    keys.sort_by_key(|&key| key == COMMAND);
+    keys.order_by_key(|&key| key == COMMAND);
     let mut table = table_of(rows, &keys);
     let mut left_out = Vec::new();
     while keys.len() > 2 && page.room().is_some_and(|room| least_width(&table) > room) {

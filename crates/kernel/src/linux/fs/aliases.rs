@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use xtop_plugin_samurai::OrderBy;
+
 use crate::linux::mounts::{Mount, containing};
 
 /// A subtree of one filesystem, whoever mounts it where.
@@ -52,7 +54,7 @@ impl Aliases {
             (root.join(path.strip_prefix("/").unwrap_or(path)), is_in)
         };
         let mut prefixes: Vec<_> = prefixes.map(from_root).collect();
-        prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.components().count()));
+        prefixes.order_by_key(|(prefix, _)| std::cmp::Reverse(prefix.components().count()));
         Self { prefixes }
     }
 

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
-use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{
     Cause, Filesystem, FreeSpace, Gap, Observed, Partial, Source, Writability,
 };
+use xtop_plugin_samurai::{OrderBy, Text};
 
 use super::ext4::{self, Errors};
 use super::namespaces::foreign_mounts;
@@ -108,8 +108,9 @@ fn one_for_each_filesystem(
         mounts.iter().filter(|it| !seen.contains(&it.device)).filter(has_size).collect();
     let read_only: HashSet<_> =
         mounts.iter().filter(|it| it.is_read_only).map(|it| it.device).collect();
-    mounts
-        .sort_by_key(|it| (it.is_read_only, it.root != Path::new("/"), it.point.as_os_str().len()));
+    mounts.order_by_key(|it| {
+        (it.is_read_only, it.root != Path::new("/"), it.point.as_os_str().len())
+    });
     mounts.retain(|mount| seen.insert(mount.device));
     let candidate = |mount: &Mount| Candidate {
         mount: mount.clone(),

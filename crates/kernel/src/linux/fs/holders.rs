@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use xtop_plugin_samurai::lock;
 use xtop_plugin_samurai::machine::{
     Cause, FileHolder, Gap, OpenFiles, Partial, Refusal, Scope, Source,
 };
+use xtop_plugin_samurai::{OrderBy, lock};
 
 use super::index::FileIndex;
 use super::kernel_uses::kernel_uses;
@@ -103,6 +103,6 @@ fn search(access: &mut Access, members: &[Member], query: &Arc<Query>) -> Partia
         .into_iter()
         .filter_map(|(member, it)| member.or_gap(it, Source::Descriptors, &mut gaps));
     let mut found = Vec::from_iter(found.filter(|holder| holder.count > 0));
-    found.sort_by_key(|holder| holder.pid);
+    found.order_by_key(|holder| holder.pid);
     Partial { found, gaps }
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use xtop_plugin_samurai::machine::{
     FileId, Gap, HeldLock, Hint, Lock, LockKind, LockState, LockWait, Partial, Scope, Source,
 };
-use xtop_plugin_samurai::{Pid, Text};
+use xtop_plugin_samurai::{OrderBy, Pid, Text};
 
 use crate::linux::access::Access;
 use crate::linux::proc::Proc;
@@ -81,7 +81,7 @@ pub(in crate::linux) fn held_locks(
         })?;
         let mut locks =
             Vec::from_iter(locks.into_iter().map(|(path, lock)| HeldLock { path, lock }));
-        locks.sort_by_key(|held| held.lock.exclusive != Some(true));
+        locks.order_by_key(|held| held.lock.exclusive != Some(true));
         Ok(locks)
     })
 }

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{
     DELETED, FileHolder, FileId, FileUse, Holding, Lock, OpenFiles,
 };
-use xtop_plugin_samurai::{Pid, Text, lock};
+use xtop_plugin_samurai::{OrderBy, Pid, Text, lock};
 
 use super::index::KnownFile;
 use super::locks::{self, Waiting};
@@ -206,7 +206,7 @@ impl Search<'_> {
 
     fn keep_best(&mut self) {
         let is_locked = |id: &FileId| self.seen.get(id).is_some_and(|rights| rights.lock.is_some());
-        self.best.sort_by_key(|found| (!is_locked(&found.id), found.holding.rank(found.bytes)));
+        self.best.order_by_key(|found| (!is_locked(&found.id), found.holding.rank(found.bytes)));
         self.best.truncate(OpenFiles::USES_PER_HOLDER);
     }
 

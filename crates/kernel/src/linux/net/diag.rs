@@ -2,8 +2,10 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
-use netlink_packet_sock_diag::SockDiagMessage;
+use netlink_packet_core::{
+    DecodeError, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_NOOP, NetlinkBuffer, NetlinkMessage,
+};
+use netlink_packet_sock_diag::{SOCK_DIAG_BY_FAMILY, SockDiagMessage};
 use netlink_sys::protocols::NETLINK_SOCK_DIAG;
 use rustix::io::Errno;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
@@ -26,11 +28,12 @@ impl Diag {
         within(&proc.file(format!("{task_id}/ns/net"))?, Self::open)
     }
 
-    /// Visits each socket that `request` asks for.
+    /// Visits the message of each socket that `request` asks for. It is left unparsed, because
+    /// parsing all its attributes would take longer than the kernel does to write them.
     pub(super) fn dump(
         &self,
         request: SockDiagMessage,
-        mut visit: impl FnMut(SockDiagMessage),
+        mut visit: impl FnMut(&[u8]) -> Result<(), DecodeError>,
     ) -> Result<(), Errno> {
         let mut message = NetlinkMessage::from(request);
         message.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
@@ -45,14 +48,16 @@ impl Diag {
             self.0.recv(&mut datagram, 0).map_err(|error| errno(&error))?;
             let mut rest = &datagram[..];
             while !rest.is_empty() {
-                let reply = NetlinkMessage::deserialize(rest).map_err(|_| Errno::BADMSG)?;
-                let length = (reply.header.length as usize).next_multiple_of(4).max(4);
-                rest = rest.get(length..).unwrap_or_default();
-                match reply.payload {
-                    NetlinkPayload::InnerMessage(socket) => visit(socket),
+                let reply = NetlinkBuffer::new_checked(rest).map_err(|_| Errno::BADMSG)?;
+                rest =
+                    rest.get((reply.length() as usize).next_multiple_of(4)..).unwrap_or_default();
+                match reply.message_type() {
+                    SOCK_DIAG_BY_FAMILY => visit(reply.payload()).map_err(|_| Errno::BADMSG)?,
                     // A kernel without the module for a protocol says so here, and not in an error.
-                    NetlinkPayload::Done(done) if done.code == 0 => return Ok(()),
-                    NetlinkPayload::Noop => {}
+                    NLMSG_DONE if reply.payload().starts_with(&0_i32.to_ne_bytes()) => {
+                        return Ok(());
+                    }
+                    NLMSG_NOOP => {}
                     _ => return Err(Errno::OPNOTSUPP),
                 }
             }

@@ -3,12 +3,15 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use netlink_packet_core::Nla as _;
-use netlink_packet_sock_diag::inet::nlas::Nla;
+use netlink_packet_core::{DecodeError, NlasIterator, Parseable};
+use netlink_packet_sock_diag::inet::nlas::MemInfo;
 use netlink_packet_sock_diag::inet::{
-    ExtensionFlags, InetRequest, InetResponse, SocketId, StateFlags,
+    ExtensionFlags, InetRequest, InetResponseBuffer, InetResponseHeader, SocketId, StateFlags,
 };
-use netlink_packet_sock_diag::{AF_INET, AF_INET6, IPPROTO_TCP, IPPROTO_UDP, SockDiagMessage};
+use netlink_packet_sock_diag::{
+    AF_INET, AF_INET6, INET_DIAG_INFO, INET_DIAG_SKMEMINFO, IPPROTO_TCP, IPPROTO_UDP,
+    SockDiagMessage,
+};
 use procfs::net::{TcpNetEntries, UdpNetEntries};
 use procfs::{FromReadSI, current_system_info};
 use rustix::io::Errno;
@@ -161,15 +164,15 @@ impl Table {
             let (family, socket_id) = (self.family, socket_id.clone());
             let request = InetRequest { family, protocol, extensions, states, socket_id };
             diag.dump(SockDiagMessage::InetRequest(request), |message| {
-                if let SockDiagMessage::InetResponse(response) = message {
-                    sockets.push(self.answered(&response));
-                }
+                sockets.push(self.answered(message)?);
+                Ok(())
             })?;
         }
         Ok(sockets)
     }
 
-    fn answered(self, InetResponse { header, nlas }: &InetResponse) -> InetSocket {
+    fn answered(self, message: &[u8]) -> Result<InetSocket, DecodeError> {
+        let header = InetResponseHeader::parse(message)?;
         let id = &header.socket_id;
         let ends =
             [(id.source_address, id.source_port), (id.destination_address, id.destination_port)];
@@ -180,23 +183,22 @@ impl Table {
             uid: header.uid,
             queue: AcceptQueue { waiting: header.recv_queue, limit: Some(header.send_queue) },
         });
-        for attribute in nlas {
-            match attribute {
-                Nla::TcpInfo(info) if found.socket.remote.is_some() => {
-                    found.socket.transferred = transferred(info)
+        let attributes = message.get(size_of::<InetResponseBuffer>()..).unwrap_or_default();
+        for attribute in NlasIterator::new(attributes) {
+            let attribute = attribute?;
+            let value = attribute.value();
+            match attribute.kind() {
+                INET_DIAG_INFO if found.socket.remote.is_some() => {
+                    found.socket.transferred = transferred(value);
                 }
-                Nla::MemInfo(memory) => found.socket.dropped = memory.drops,
-                Nla::Other(other)
-                    if other.kind() == INET_DIAG_CGROUP_ID && other.value_len() == 8 =>
-                {
-                    let mut id = [0; 8];
-                    other.emit_value(&mut id);
-                    found.group_id = Some(u64::from_ne_bytes(id));
+                INET_DIAG_SKMEMINFO => found.socket.dropped = MemInfo::parse(value)?.drops,
+                INET_DIAG_CGROUP_ID => {
+                    found.group_id = value.try_into().ok().map(u64::from_ne_bytes)
                 }
                 _ => {}
             }
         }
-        found
+        Ok(found)
     }
 
     fn read(self, proc: &Proc, task: &str) -> Result<Vec<InetSocket>, Errno> {

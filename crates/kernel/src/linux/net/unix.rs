@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use netlink_packet_core::Nla as _;
+use netlink_packet_core::Parseable;
 use netlink_packet_sock_diag::SockDiagMessage;
 use netlink_packet_sock_diag::unix::nlas::{Nla, UnixDiagName};
 use netlink_packet_sock_diag::unix::{ShowFlags, StateFlags, UnixRequest, UnixResponse};
@@ -79,9 +80,8 @@ fn dump(diag: &Diag) -> Result<Vec<UnixSocket>, Errno> {
     };
     let mut sockets = Vec::new();
     diag.dump(SockDiagMessage::UnixRequest(request), |message| {
-        if let SockDiagMessage::UnixResponse(response) = message {
-            sockets.push(UnixSocket::from(*response));
-        }
+        sockets.push(UnixResponse::parse(message)?.into());
+        Ok(())
     })?;
     Ok(sockets)
 }

@@ -168,8 +168,8 @@ impl Entry {
         })
     }
 
-    pub(super) fn update(&mut self, result: Box<ReadResult>, reading: u32) {
-        let ReadResult { parts, clock, at, .. } = *result;
+    pub(super) fn update(&mut self, result: ReadResult, reading: u32) {
+        let ReadResult { parts, clock, at, .. } = result;
         if let Some(stat) = &result.stat {
             self.update_stat(stat, clock, at);
         } else if clock.is_some() && self.note_clock(clock, at) {
@@ -282,6 +282,12 @@ impl Entry {
         let counters = &mut self.counted.counters;
         (counters.at, counters.cpu_ns) = (now, clock.map_or(counters.cpu_ns, Observed::known));
         has_run
+    }
+
+    pub(super) fn assign_groups(&mut self, groups: &Arc<Groups>, reading: u32) {
+        self.counted.process.cgroups = Observed::known(groups.masked.clone());
+        self.groups = Some(groups.clone());
+        self.mark_fresh(Parts::CGROUP, reading);
     }
 
     /// Has `parts` count as read in this reading.

@@ -38,7 +38,7 @@ impl ReadRequest {
         proc: &Proc,
         clocks: &dyn Clocks,
         texts: &Texts,
-    ) -> Result<Box<ReadResult>, Failure> {
+    ) -> Result<ReadResult, Failure> {
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
@@ -63,7 +63,7 @@ impl ReadRequest {
             // It has exited in mid-read, so what it lacks now is no gap.
             return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks, texts);
         }
-        Ok(Box::new(result))
+        Ok(result)
     }
 
     fn stat(self, proc: &Proc, clocks: &dyn Clocks) -> Result<Stat, Failure> {

@@ -8,6 +8,7 @@ use xtop_plugin_samurai::{Pid, RawText};
 use super::entry::Entry;
 use super::namespaces::NamespaceId;
 use super::parts::Parts;
+use super::texts::Groups;
 use crate::linux::access::Access;
 use crate::linux::cgroup;
 
@@ -70,18 +71,35 @@ fn checked_executable(entry: &Entry) -> Option<Executable<'_>> {
     Some((entry.namespaces.mount.ignoring_gap()?, path))
 }
 
-/// A group's own list of its members confirms thousands of them in one read.
-pub(super) fn confirm_groups(entries: &mut [Entry], access: &mut Access, reading: u32) {
-    let mut by_groups = HashMap::<_, Vec<_>>::new();
-    for entry in entries {
-        if let Some(groups) = entry.groups.as_ref().map(Arc::as_ptr) {
-            by_groups.entry(groups).or_default().push(entry);
+/// Enough of the processes whose groups have never been read to show which groups are large.
+pub(super) fn sample_without_groups(entries: &[Entry]) -> Vec<usize> {
+    let unread = (0..entries.len()).filter(|&index| entries[index].groups.is_none());
+    unread.step_by(MANY_MEMBERS / 2).collect()
+}
+
+/// A group's own list of its members gives the groups of thousands of them in one read.
+pub(super) fn assign_large_groups(entries: &mut [Entry], access: &mut Access, reading: u32) {
+    let mut candidates = HashMap::new();
+    for (witness, groups) in entries.iter().filter_map(|it| Some((it.pid(), it.groups.as_ref()?))) {
+        let new = || Candidate { groups: groups.clone(), witness, known_members: 0 };
+        candidates.entry(Arc::as_ptr(groups)).or_insert_with(new).known_members += 1;
+    }
+    let known: usize = candidates.values().map(|it| it.known_members).sum();
+    for Candidate { groups, witness, known_members } in candidates.into_values() {
+        let is_large = known_members * entries.len() / known >= MANY_MEMBERS;
+        let members = is_large.then(|| cgroup::members(access, &groups.file)).flatten();
+        for pid in members.filter(|it| it.binary_search(&witness).is_ok()).unwrap_or_default() {
+            if let Ok(index) = entries.binary_search_by_key(&pid, Entry::pid) {
+                entries[index].assign_groups(&groups, reading);
+            }
         }
     }
-    for alike in by_groups.into_values().filter(|alike| alike.len() >= MANY_MEMBERS) {
-        let members = alike[0].groups.as_ref().and_then(|it| cgroup::members(access, &it.file));
-        let members = members.unwrap_or_default();
-        let confirmed = alike.into_iter().filter(|it| members.binary_search(&it.pid()).is_ok());
-        confirmed.for_each(|entry| entry.mark_fresh(Parts::CGROUP, reading));
-    }
+}
+
+/// Groups that some processes were in when they were last read.
+struct Candidate {
+    groups: Arc<Groups>,
+    /// One of them. A list that lacks it may be another group's, as across cgroup namespaces.
+    witness: Pid,
+    known_members: usize,
 }

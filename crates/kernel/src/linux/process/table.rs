@@ -5,8 +5,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Gap, Partial, Source};
+use xtop_plugin_samurai::{OrderBy, Pid};
 
 use super::bounds::Bounds;
 use super::census::Census;
@@ -14,14 +14,14 @@ use super::entry::{Entry, Presence};
 use super::lag::Lag;
 use super::parts::Parts;
 use super::request::{Failure, ReadRequest};
-use super::shared::{Witnesses, confirm_groups};
+use super::shared::{Witnesses, assign_large_groups, sample_without_groups};
 use super::texts::Texts;
 use crate::linux::access::Access;
 use crate::linux::proc::{field, is_absent};
 use crate::probe::Subject;
 
 /// Bounds the memory that results take before they are applied.
-const READS_PER_BATCH: usize = 512;
+const READS_PER_BATCH: usize = 256;
 /// Clocks read in one go share a timestamp.
 const CLOCKS_PER_TIMESTAMP: usize = 64;
 /// Every `stat` is read again within this time, in case a clock has missed something.
@@ -110,8 +110,7 @@ impl Table {
             self.check_executables(access);
         }
         if wanted.contains(Parts::CGROUP) {
-            confirm_groups(&mut self.entries, access, self.reading);
-            self.read(access, 0..self.entries.len(), Parts::CGROUP);
+            self.check_groups(access);
         }
         // Under hidepid, a parent can end without our ever seeing it.
         let has_hidepid = access.has_hidepid();
@@ -183,6 +182,12 @@ impl Table {
         self.entries.iter_mut().for_each(Entry::mark_executable_checked);
     }
 
+    fn check_groups(&mut self, access: &mut Access) {
+        self.read(access, sample_without_groups(&self.entries), Parts::CGROUP);
+        assign_large_groups(&mut self.entries, access, self.reading);
+        self.read(access, 0..self.entries.len(), Parts::CGROUP);
+    }
+
     fn rotate(&mut self, now: Duration) {
         let Rotation { next, advanced_at } = &mut self.rotation;
         let share = now.saturating_sub(*advanced_at.get_or_insert(now)).div_duration_f64(ROTATION);
@@ -197,6 +202,8 @@ impl Table {
     /// Adds those of `pids` that are new. They must be in rising order.
     fn admit(&mut self, pids: &[Pid]) {
         let known = self.entries.len();
+        // Growing by steps would leave as much again behind, in holes.
+        self.entries.reserve(pids.len().saturating_sub(known));
         let mut next = pids
             .first()
             .map_or(known, |&first| self.entries.partition_point(|it| it.pid() < first));
@@ -209,7 +216,7 @@ impl Table {
             }
         }
         if !self.entries[known.saturating_sub(1)..].is_sorted_by_key(Entry::pid) {
-            self.entries.sort_by_cached_key(Entry::pid);
+            self.entries.order_by_key(Entry::pid);
         }
     }
 

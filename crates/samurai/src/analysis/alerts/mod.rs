@@ -19,7 +19,7 @@ use sign::{Rule, Sign};
 use super::Severity;
 use crate::machine::{Detail, Gap, Process};
 use crate::reading::Reading;
-use crate::{Pid, Text, lock};
+use crate::{OrderBy, Pid, Text, lock};
 
 /// This many identical alerts become one.
 const MIN_FOLD: usize = 5;
@@ -83,7 +83,7 @@ fn judge_these(
     fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {
         (Reverse(sign.severity), sign.rule, &process.name, &sign.evidence)
     }
-    signs.sort_by(|a, b| key(a).cmp(&key(b)));
+    signs.order_by(|a, b| key(a).cmp(&key(b)));
     let alike = signs.chunk_by(|a, b| key(a) == key(b));
     let folded =
         alike.flat_map(|run| run.chunks(if run.len() >= MIN_FOLD { run.len() } else { 1 }));

@@ -12,7 +12,7 @@ use crate::analysis::rank;
 use crate::machine::{Detail, Observed, Process, ProcessKey, SocketQuery};
 use crate::patterns::{SHELLS, listed};
 use crate::reading::Reading;
-use crate::{Error, Pid, Text};
+use crate::{Error, OrderBy, Pid, Text};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 /// Enough for children to follow their parent, and for a shell's loop to come round.
@@ -155,7 +155,7 @@ impl Aftermath {
             reading.keep_first(&mut ports, MAX_PORTS, "ports of a survivor");
             Survivor { party: Party::of(process), ports }
         }));
-        survivors.sort_by_key(|survivor| (survivor.ports.is_empty(), survivor.party.pid));
+        survivors.order_by_key(|survivor| (survivor.ports.is_empty(), survivor.party.pid));
         reading.keep_first(&mut survivors, MAX_SURVIVORS, "survivors");
         Ok((living.len(), survivors))
     }

@@ -11,7 +11,7 @@ use crate::analysis::Severity;
 use crate::analysis::inspection::{LockChain, Party, Story, Waiting};
 use crate::machine::{CpuUse, Detail, Gap, LockWait, State};
 use crate::units::{counted, duration};
-use crate::{Pid, lock};
+use crate::{OrderBy, Pid, lock};
 
 const TOO_LONG: Duration = CpuUse::STILL;
 /// Each one that is explained takes several reads.
@@ -101,7 +101,7 @@ fn in_state_d(scene: &Scene) -> Result<Option<Finding>, Gap> {
     });
     let mut stuck = scene.reading.with_details(still, &[Detail::State])?;
     stuck.retain(|it| it.state.noted(scene.reading) == Some(State::UninterruptibleDiskSleep));
-    stuck.sort_by_key(|process| std::cmp::Reverse(scene.idle(process)));
+    stuck.order_by_key(|process| std::cmp::Reverse(scene.idle(process)));
     let mut explained = stuck
         .iter()
         .take(MAX_EXPLAINED)

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::blame::{Blame, Trouble};
 use super::finding::Finding;
 use super::scene::Scene;
-use crate::Text;
 use crate::analysis::Severity;
 use crate::analysis::groups::total;
 use crate::analysis::managers::Manager;
@@ -15,6 +14,7 @@ use crate::machine::{
     Cgroups, Confinement, CpuLimit, Detail, Gap, MemoryLimit, MemoryLimitKind, PidsLimit, Process,
 };
 use crate::units::{counted, percent, size};
+use crate::{OrderBy, Text};
 
 /// A hardened unit may be allowed just the few tasks that it has, and never want another.
 const TIGHT_PIDS_LIMIT: u64 = 16;
@@ -139,7 +139,7 @@ fn innermost<'a, Limit>(
     group: fn(&Limit) -> &Text,
 ) -> Vec<&'a Limit> {
     let mut all = Vec::from_iter(limits);
-    all.sort_by_key(|limit| std::cmp::Reverse(group(limit).len()));
+    all.order_by_key(|limit| std::cmp::Reverse(group(limit).len()));
     let mut kept: Vec<&Limit> = Vec::new();
     for limit in all {
         if !kept.iter().any(|inner| Cgroups::is_within(group(inner), group(limit))) {

@@ -9,9 +9,9 @@ use crate::analysis::Severity;
 use crate::analysis::inspection::{Holdings, Party};
 use crate::analysis::rank::heaviest;
 use crate::analysis::usage::FULL_PCT;
-use crate::lock;
 use crate::machine::{Detail, Gap, Observed, Process, ProcessKey};
 use crate::units::{counted, duration, percent};
+use crate::{OrderBy, lock};
 
 const MAX_LEAKS: usize = 2;
 const IMMINENT: Duration = Duration::from_secs(600);
@@ -27,7 +27,7 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         Some(percent(open(it)?.into(), it.descriptor_limit.noted(scene.reading)?.into()))
     };
     full.retain(|process| fullness(process) >= Some(FULL_PCT));
-    full.sort_by(|a, b| a.name.cmp(&b.name));
+    full.order_by(|a, b| a.name.cmp(&b.name));
     let of_programs = full.chunk_by(|a, b| a.name == b.name).filter_map(|namesakes| {
         let ranked = heaviest(namesakes, namesakes.len(), fullness);
         let worst = *ranked.first()?;

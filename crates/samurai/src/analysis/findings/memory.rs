@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::blame::Trouble;
 use super::finding::{Finding, stalled};
 use super::scene::Scene;
+use crate::OrderBy;
 use crate::analysis::Severity;
 use crate::analysis::rank::Metric;
 use crate::machine::{Detail, Gap, Memory, MemoryUses};
@@ -86,6 +87,6 @@ fn large_places(uses: MemoryUses, used: u64) -> Vec<(u64, &'static str)> {
     let accounted = places.iter().map(|(bytes, _)| bytes).sum();
     places.push((used.saturating_sub(accounted), "drivers or a hypervisor's balloon"));
     places.retain(|&(bytes, _)| bytes >= used / 10);
-    places.sort_by_key(|&(bytes, _)| Reverse(bytes));
+    places.order_by_key(|&(bytes, _)| Reverse(bytes));
     places
 }

@@ -31,6 +31,7 @@ pub(crate) use leads::{Lead, leads};
 pub(crate) use overview::active_programs;
 pub(crate) use scene::Scene;
 
+use crate::OrderBy;
 use crate::machine::Gap;
 
 /// Fails if it could not look at all. What it could only partly see, it notes.
@@ -120,7 +121,7 @@ pub(crate) fn check_all(scene: &Scene) -> Findings {
     }
     not_checked.extend(scene.undecided.take());
     let mut found = incidents::fold(found);
-    found.sort_by_key(|(_, it)| (Reverse(it.severity), it.is_symptom && it.blame.is_empty()));
+    found.order_by_key(|(_, it)| (Reverse(it.severity), it.is_symptom && it.blame.is_empty()));
     Findings { found, not_checked }
 }
 

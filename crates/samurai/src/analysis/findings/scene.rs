@@ -13,7 +13,7 @@ use crate::machine::{
     Scope, Socket, SocketQuery, State, UnixListener,
 };
 use crate::reading::Reading;
-use crate::{Pid, lineage, lock};
+use crate::{OrderBy, Pid, lineage, lock};
 
 /// Long enough for a burst to drain, and short enough for several in one call.
 const MOMENT: Duration = Duration::from_millis(300);
@@ -189,7 +189,7 @@ impl<'a, 'm> Scene<'a, 'm> {
             let is_other =
                 |it: &&Process| !it.kernel_thread && !it.is_zombie && !ours.contains(&it.pid);
             let mut all = Vec::from_iter(self.suspects().filter(is_other).filter(has_something));
-            all.sort_by_cached_key(|it| (self.idle(it).as_secs() / 30, Reverse(it.started)));
+            all.order_by_key(|it| (self.idle(it).as_secs() / 30, Reverse(it.started)));
             all.into_iter().take(SHORTLIST).cloned().collect()
         })
     }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use super::blame::Blame;
 use super::finding::Finding;
 use super::scene::Scene;
-use crate::Pid;
 use crate::analysis::inspection::{Party, Story};
 use crate::analysis::network::{Network, Side, plain};
 use crate::analysis::usage::FULL_PCT;
 use crate::machine::{AcceptQueue, Cause, Gap, Protocol, Socket, SocketQuery, SocketState, Source};
 use crate::units::percent;
+use crate::{OrderBy, Pid};
 
 const MANY_CLOSED: usize = 100;
 /// The shortest limit that is usual. A queue this long may be full, where its limit is hidden.
@@ -58,7 +58,7 @@ pub(super) fn accept_queue(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     }
     let (mut full, lasting) = lasting(scene, SocketQuery::BackedUp, 1, is_full)?;
     full.retain(|socket| lasting.contains(&socket.inode));
-    full.sort_by_key(|socket| socket.local.port());
+    full.order_by_key(|socket| socket.local.port());
     full.dedup_by_key(|socket| (socket.namespace, socket.local.port()));
     let findings = full.iter().filter_map(|socket| {
         let (AcceptQueue { waiting, limit }, port) = (socket.queue?, socket.local.port());

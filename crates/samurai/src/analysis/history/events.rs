@@ -8,7 +8,7 @@ use super::oom_kills::OomKill;
 use super::timeline::History;
 use crate::analysis::managers::Manager;
 use crate::machine::{KernelEvent, KernelEventKind};
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 /// Like events, of which the latest is shown.
 #[derive(Serialize)]
@@ -72,7 +72,7 @@ impl History {
             row("restart", it.at, it.pid, it.job.cmd.clone(), Some(it.job.manager.label()))
         });
         let mut all = Vec::from_iter(kills.chain(restarts));
-        all.sort_by_key(|event| event.secs_ago);
+        all.order_by_key(|event| event.secs_ago);
         let mut rows: Vec<EventRow> = Vec::new();
         for event in all {
             match rows.iter_mut().find(|it| {

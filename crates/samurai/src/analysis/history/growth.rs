@@ -9,7 +9,7 @@ use super::levels::{LEAK_SPAN, Trend};
 use super::slot::{Description, REACH};
 use super::trail::{Growth, STEP_BYTES, Trail};
 use crate::machine::{Process, ProcessKey};
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 const MAX_EXITED: usize = 64;
 /// A process is still growing if it has risen steadily for this long.
@@ -61,21 +61,20 @@ impl Trails {
         self.exited.extend(exited);
         self.exited.retain(|trail| trail.points.last().is_some_and(|&(at, _)| now < at + REACH));
         if self.exited.len() > MAX_EXITED {
-            self.exited.sort_by_cached_key(|trail| {
-                std::cmp::Reverse(trail.growth(Duration::ZERO, now).bytes())
-            });
+            self.exited
+                .order_by_key(|trail| std::cmp::Reverse(trail.growth(Duration::ZERO, now).bytes()));
             self.exited.truncate(MAX_EXITED);
         }
 
-        let mut known = self.live.iter_mut().peekable();
-        let mut new = Vec::new();
+        let mut known = (0..self.live.len()).peekable();
+        self.live.reserve_exact(processes.len().saturating_sub(self.live.len()));
         for process in processes.iter().filter(|process| !process.is_zombie) {
             let (key, name) = (process.key(), &process.name);
-            let trail = known.next_if(|trail| trail.process == key);
+            let index = known.next_if(|&index| self.live[index].process == key);
             // The sample has noted the gap.
             let Some(bytes) = process.memory_when_last_run.ignoring_gap() else { continue };
-            if let Some(trail) = trail {
-                trail.extend(name, now, bytes);
+            if let Some(index) = index {
+                self.live[index].extend(name, now, bytes);
             } else {
                 let initial =
                     if new_since.is_some() && process.started > new_since { 0 } else { bytes };
@@ -87,14 +86,11 @@ impl Trails {
                     description: None,
                 };
                 trail.extend(name, now, bytes);
-                new.push(trail);
+                self.live.push(trail);
             }
         }
-        let out_of_order =
-            new.first().zip(self.live.last()).is_some_and(|(new, old)| new.process < old.process);
-        self.live.append(&mut new);
-        if out_of_order {
-            self.live.sort_unstable_by_key(|trail| trail.process);
+        if !self.live.is_sorted_by_key(|trail| trail.process) {
+            self.live.order_by_key(|trail| trail.process);
         }
         for (process, description) in descriptions {
             if let Ok(index) = self.live.binary_search_by_key(process, |trail| trail.process) {
@@ -139,7 +135,7 @@ impl Trails {
                 .then_some((trail.process, trend))
         });
         let mut leaks = Vec::from_iter(leaks);
-        leaks.sort_by_key(|(_, trend)| std::cmp::Reverse(trend.bytes_per_sec()));
+        leaks.order_by_key(|(_, trend)| std::cmp::Reverse(trend.bytes_per_sec()));
         leaks
     }
 
@@ -201,7 +197,7 @@ impl Trails {
             })
             .filter(|rise| rise.bytes() > 0)
             .collect();
-        rises.sort_by_key(|rise| std::cmp::Reverse(rise.bytes()));
+        rises.order_by_key(|rise| std::cmp::Reverse(rise.bytes()));
         rises
     }
 }

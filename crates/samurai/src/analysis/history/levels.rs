@@ -4,6 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 use std::time::Duration;
 
+use crate::OrderBy;
+
 /// A rise must have been steady for this long to count as a leak.
 pub(super) const LEAK_SPAN: Duration = Duration::from_secs(20);
 const KEPT: Duration = Duration::from_secs(120);
@@ -93,7 +95,7 @@ impl<Key: Copy + Eq + Hash> Levels<Key> {
         let rising =
             self.0.keys().filter_map(|&key| Some((key, self.rising(key, shortest, least)?)));
         let mut rising = Vec::from_iter(rising);
-        rising.sort_by(|(_, a), (_, b)| b.per_sec().total_cmp(&a.per_sec()));
+        rising.order_by(|(_, a), (_, b)| b.per_sec().total_cmp(&a.per_sec()));
         rising
     }
 

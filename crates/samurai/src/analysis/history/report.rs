@@ -11,7 +11,7 @@ use super::timeline::History;
 use super::trail::Growth;
 use crate::machine::{KernelEvent, ProcessKey};
 use crate::units::tenths;
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 const MAX_TIMELINE_ROWS: usize = 15;
 const MAX_GROWTH_ROWS: usize = 5;
@@ -172,7 +172,7 @@ impl History {
 
     fn memory_growth(&self, since: Duration) -> Vec<GrowthRow> {
         let mut rises = self.trails.rises(since, self.now());
-        rises.sort_by_key(|rise| rise.trend.is_none());
+        rises.order_by_key(|rise| rise.trend.is_none());
         let rows = rises.into_iter().take(MAX_GROWTH_ROWS).map(|rise| GrowthRow {
             from_bytes: rise.from,
             to_bytes: rise.to,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::levels::{LEAK_SPAN, Trend};
 use super::restarts::Start;
 use super::timeline::History;
+use crate::OrderBy;
 use crate::machine::{LockWait, ProcessKey};
 
 const FILLING_SPAN: Duration = Duration::from_secs(10);
@@ -37,7 +38,7 @@ impl History {
         let mut busy = Vec::from_iter(
             self.on_one_core.iter().map(|(&key, &since)| (key, now.saturating_sub(since))),
         );
-        busy.sort_by_key(|&(key, span)| (std::cmp::Reverse(span), key));
+        busy.order_by_key(|&(key, span)| (std::cmp::Reverse(span), key));
         busy
     }
 

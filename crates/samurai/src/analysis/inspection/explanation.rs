@@ -6,7 +6,7 @@ use super::party::Party;
 use crate::machine::{Cause, Observed, Opened, PipeEnd, Process, Scope, Wait, WaitReason};
 use crate::reading::Reading;
 use crate::units::{counted, first_few, listing};
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 /// A process with more connections is a server, whose waiting for all of them says nothing.
 const FEW_CONNECTIONS: usize = 3;
@@ -177,7 +177,7 @@ impl Inquiry<'_, '_> {
         if is_server || !(1..=FEW_CONNECTIONS).contains(&sockets.len()) {
             return (sentence.into(), Vec::new());
         }
-        sockets.sort_by_key(|socket| &socket.phrase);
+        sockets.order_by_key(|socket| &socket.phrase);
         let connections =
             listing(sockets.iter().map(|socket| format!("a {}", socket.in_full())), "and");
         self.naming(

@@ -10,7 +10,7 @@ use crate::analysis::network::{Network, Side, plain};
 use crate::machine::{Gap, Opened, Protocol, Socket, SocketState};
 use crate::reading::Reading;
 use crate::units::counted;
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 const MAX_GROUPS: usize = 5;
 /// This many files in one folder are shown as that folder.
@@ -93,7 +93,7 @@ impl<'r> Holdings<'r> {
         let mut listeners = Vec::from_iter(
             self.sockets().filter_map(|it| it.inet).filter(|it| it.remote.is_none()),
         );
-        listeners.sort_by_key(|socket| (socket.local.port(), socket.protocol, socket.local.ip()));
+        listeners.order_by_key(|socket| (socket.local.port(), socket.protocol, socket.local.ip()));
         listeners
     }
 
@@ -123,7 +123,7 @@ impl<'r> Holdings<'r> {
             peers.extend(peer);
         }
         let mut groups = Vec::from_iter(groups);
-        groups.sort_by_key(|(_, (count, _))| Reverse(*count));
+        groups.order_by_key(|(_, (count, _))| Reverse(*count));
         let most = groups.into_iter().take(MAX_GROUPS).map(|(what, (count, peers))| Group {
             count,
             what: match peers.len() {

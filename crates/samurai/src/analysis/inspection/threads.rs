@@ -8,7 +8,7 @@ use super::waiting::topic;
 use crate::machine::{State, Thread};
 use crate::reading::Reading;
 use crate::units::tenths;
-use crate::{Pid, Text};
+use crate::{OrderBy, Pid, Text};
 
 const MAX_BUSIEST: usize = 8;
 /// A thread with less of a core is idle.
@@ -55,7 +55,7 @@ impl ThreadSummary {
                 *summary.idle_threads.entry(wait.map_or("unknown", topic)).or_default() += 1;
             }
         }
-        summary.busiest_threads.sort_by(|a, b| b.cpu.total_cmp(&a.cpu));
+        summary.busiest_threads.order_by(|a, b| b.cpu.total_cmp(&a.cpu));
         reading.keep_first(&mut summary.busiest_threads, MAX_BUSIEST, "busy threads");
         summary
     }

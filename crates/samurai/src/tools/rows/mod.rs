@@ -13,8 +13,8 @@ pub(super) use group::{GroupKey, GroupRow};
 pub(super) use limits::LimitsRow;
 pub(super) use process::{CpuColumns, ProcessList, ProcessRow, cmd, user};
 
-use crate::Text;
 use crate::machine::{Socket, SocketOwner};
+use crate::{OrderBy, Text};
 
 /// Text that xtop's formats spell `"?"` when it is unknown.
 pub(super) struct OrUnknown(pub(super) Option<Text>);
@@ -77,7 +77,7 @@ pub(super) fn in_turns<Row, Owner: Eq + Hash>(
     let with_turn =
         |row| (*turns.entry(owner(&row)).and_modify(|turn| *turn += 1).or_default(), row);
     let mut rows: Vec<_> = rows.into_iter().map(with_turn).collect();
-    rows.sort_by_key(|(turn, _)| *turn);
+    rows.order_by_key(|(turn, _)| *turn);
     rows.into_iter().take(limit).map(|(_, row)| row).collect()
 }
 

@@ -10,7 +10,7 @@ use crate::analysis::inspection::Party;
 use crate::analysis::managers::is_interactive;
 use crate::machine::{Detail, Observed, Process, ProcessKey};
 use crate::units::{MIB, duration, size};
-use crate::{lineage, lock};
+use crate::{OrderBy, lineage, lock};
 
 const GROWN_BYTES: u64 = 6 * MIB;
 const MANY_RUNS: usize = 5;
@@ -35,12 +35,11 @@ fn slow_leaks<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
 }
 
 fn overlapping_runs<'a>(scene: &'a Scene) -> impl Iterator<Item = Sign> + 'a {
-    let mut parents = Vec::from_iter(scene.shortlist().iter().map(|process| Some(process.pid)));
+    let mut parents = Vec::from_iter(scene.shortlist().iter().map(|process| process.pid));
     parents.sort_unstable();
+    let is_parent = |pid| parents.binary_search(&pid).is_ok();
     let mut families = BTreeMap::<_, Vec<_>>::new();
-    for child in
-        scene.suspects().filter(|it| !it.is_zombie && parents.binary_search(&it.ppid).is_ok())
-    {
+    for child in scene.suspects().filter(|it| !it.is_zombie && it.ppid.is_some_and(is_parent)) {
         families.entry((child.ppid, &child.name)).or_default().push(child);
     }
     families.into_values().filter_map(|runs| {
@@ -102,7 +101,7 @@ fn by_script<'a>(namesakes: Vec<&'a Process>, scene: &Scene) -> Vec<Vec<&'a Proc
 fn oldest_of_a_series(mut runs: Vec<&Process>) -> Option<&Process> {
     let count = runs.len();
     (count >= MANY_RUNS).then_some(())?;
-    runs.sort_by_key(|run| run.started);
+    runs.order_by_key(|run| run.started);
     runs.dedup_by(|later, earlier| later.started < earlier.started.map(|at| at + MIN_PAUSE));
     runs.first().copied().filter(|_| runs.len() >= MANY_RUNS && runs.len() > count / 2)
 }

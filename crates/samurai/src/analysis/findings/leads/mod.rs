@@ -14,9 +14,9 @@ use std::collections::HashSet;
 
 use super::finding::Finding;
 use super::scene::Scene;
-use crate::Pid;
 use crate::analysis::inspection::{Party, Story};
 use crate::machine::{Detail, Process};
+use crate::{OrderBy, Pid};
 
 const CMD_BYTES: usize = 120;
 const MAX_LEADS: usize = 6;
@@ -69,7 +69,7 @@ pub(crate) fn leads<'a>(scene: &Scene, findings: impl Iterator<Item = &'a Findin
     let mut signs = Vec::from_iter(kinds.into_iter().flat_map(|signs| signs(scene)));
     // A finding tells what its culprit waits for.
     signs.retain(|sign| sign.oddity != Oddity::WaitsForInput || !blamed.contains(&sign.pid));
-    signs.sort_by_key(|sign| sign.oddity);
+    signs.order_by_key(|sign| sign.oddity);
     // One worker stands for the others of its name.
     let mut told = HashSet::new();
     signs.retain(|sign| {

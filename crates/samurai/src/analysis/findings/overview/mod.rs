@@ -14,7 +14,7 @@ use super::scene::Scene;
 use crate::analysis::managers::is_interactive;
 use crate::machine::{CpuUse, Process};
 use crate::units::{counted, duration, first_few, listing};
-use crate::{Pid, Text, lineage};
+use crate::{OrderBy, Pid, Text, lineage};
 
 const MAX_PROGRAMS: usize = 12;
 /// A finding takes the room of this many, and a lead that of one.
@@ -62,7 +62,7 @@ fn chosen<'a>(scene: &'a Scene, most: usize) -> Vec<Program<'a>> {
     };
     let mut namesakes = HashMap::<_, BTreeSet<Pid>>::new();
     let (mut candidates, now) = (Vec::from_iter(scene.shortlist()), scene.reading.uptime());
-    candidates.sort_by_key(|process| process.started.is_some_and(|at| now < at + YOUNG));
+    candidates.order_by_key(|process| process.started.is_some_and(|at| now < at + YOUNG));
     let heads = candidates.into_iter().filter_map(|process| {
         let head = scene.process(lineage(process.pid, master).last()?)?;
         let taken = namesakes.entry(&head.name).or_default();
