@@ -24,7 +24,7 @@ pub(crate) use subjects::Subject;
 
 /// How often the caller looks at a batch that is not finished.
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);
-/// A batch that is not done after this gets all the workers that it can use. A wait that ends
+/// A batch that is not done after this gets more workers. A wait that ends
 /// before the next scheduler tick has the kernel reprogram its timer, which slows every small batch.
 const HEAD_START: Duration = Duration::from_millis(5);
 /// Reads that are blocked at this many checks in a row are stuck. That is 0.7 s, or longer if the
@@ -35,7 +35,6 @@ const MAX_STUCK: usize = 32;
 /// More workers than this gain little, because they contend inside the kernel.
 const MAX_SHARING: usize = 8;
 /// A batch of up to this many reads may be the rows of an answer, and gets the deadline's grace.
-/// It starts with one worker.
 const SMALL_BATCH: usize = 128;
 
 #[derive(Default)]
@@ -84,6 +83,7 @@ impl Prober {
         }
         let batch = Arc::new(Batch::new(waiting, results, read));
         let cause = self.supervise(batch.clone(), kind, reads, spare_workers);
+        self.pool.recall();
         batch.take_results(cause)
     }
 
@@ -104,18 +104,7 @@ impl Prober {
         reads: usize,
         mut spare_workers: usize,
     ) -> Cause {
-        let workers = if reads <= SMALL_BATCH { 1 } else { self.sharing().min(spare_workers) };
-        spare_workers -= workers;
-        if (0..workers).filter(|_| self.add_worker(&batch)).count() == 0 {
-            // A machine that is out of threads needs an answer most, so this takes the risk.
-            batch.work(&self.in_progress);
-        }
-        // A few reads can be slow too, as those of a process with thousands of descriptors are.
-        let waiting = batch.wait(HEAD_START).waiting;
-        if waiting > 0 {
-            let more = (self.sharing() - workers).min(waiting).min(spare_workers);
-            spare_workers -= (0..more).filter(|_| self.add_worker(&batch)).count();
-        }
+        spare_workers -= self.ramp_up(&batch, reads, spare_workers.min(self.sharing()));
         let (mut unfinished, mut idle_checks) = (reads, 0);
         loop {
             let remaining = batch.wait(CHECK_INTERVAL);
@@ -139,6 +128,26 @@ impl Prober {
             } else if idle_checks >= PATIENCE_CHECKS {
                 self.in_progress.mark_stuck(&started);
                 return Cause::NoAnswer;
+            }
+        }
+    }
+
+    /// Doubles the workers for as long as reads wait, up to `most`. Gives how many it has added.
+    fn ramp_up(&self, batch: &Arc<dyn Work>, reads: usize, most: usize) -> usize {
+        let add = |count| (0..count).filter(|_| self.add_worker(batch)).count();
+        // Idle workers show that an earlier batch of this reading has needed them.
+        let mut workers =
+            add(if reads <= SMALL_BATCH { 1 } else { self.pool.idle().clamp(1, most) });
+        if workers == 0 {
+            // A machine that is out of threads needs an answer most, so this takes the risk.
+            batch.work(&self.in_progress);
+        }
+        // A few reads can be slow too, as those of a process with thousands of descriptors are.
+        loop {
+            let waiting = batch.wait(HEAD_START).waiting;
+            match add(workers.min(waiting).min(most - workers)) {
+                0 => return workers,
+                more => workers += more,
             }
         }
     }
