@@ -6,6 +6,7 @@
 mod batch;
 mod deadline;
 mod pool;
+mod slots;
 mod subjects;
 #[cfg(test)]
 mod tests;
@@ -16,9 +17,10 @@ use std::time::Duration;
 
 use xtop_plugin_samurai::machine::{Budget, Cause};
 
-use batch::{Batch, Work};
+use batch::{Batch, Read};
 use deadline::Deadline;
 use pool::Pool;
+use slots::Slots;
 use subjects::InProgress;
 pub(crate) use subjects::Subject;
 
@@ -62,29 +64,14 @@ impl Prober {
         inputs: impl IntoIterator<Item = (Subject, I)>,
         read: impl Fn(I) -> O + Send + Sync + 'static,
     ) -> Vec<Result<O, Cause>> {
-        let mut inputs = inputs.into_iter().peekable();
-        let Some(&(kind, _)) = inputs.peek() else { return Vec::new() };
-        let left_behind = self.in_progress.of_kind(kind);
-        let spare_workers = MAX_STUCK.saturating_sub(left_behind.len());
-        let unread = if spare_workers == 0 { Cause::OutOfResources } else { Cause::TimedOut };
-
-        let (mut waiting, mut results) = (Vec::new(), Vec::new());
-        for (index, (subject, input)) in inputs.enumerate() {
-            let earlier = left_behind.iter().find(|read| read.subject == subject);
-            results.push(Err(earlier.map_or(unread, |read| read.cause())));
-            waiting.extend(earlier.is_none().then_some((index, subject, input)));
-        }
-        let reads = waiting.len();
-        if reads == 0
-            || spare_workers == 0
-            || reads > SMALL_BATCH && self.deadline.has_passed(false)
-        {
-            return results;
-        }
-        let batch = Arc::new(Batch::new(waiting, results, read));
-        let cause = self.supervise(batch.clone(), kind, reads, spare_workers);
-        self.pool.recall();
-        batch.take_results(cause)
+        let mut subjects = Vec::new();
+        let slots = Arc::new(Slots::new(inputs.into_iter().map(|(subject, input)| {
+            subjects.push(subject);
+            input
+        })));
+        let shared = slots.clone();
+        let causes = self.run(&subjects, Box::new(move |index| shared.fill(index, &read)));
+        slots.take().zip(causes).map(|(output, cause)| output.ok_or(cause)).collect()
     }
 
     /// Like [`read`](Self::read), for one subject.
@@ -96,15 +83,42 @@ impl Prober {
         self.read([(subject, ())], move |()| read()).pop().unwrap_or(Err(Cause::TimedOut))
     }
 
+    /// For each subject, why it has no answer if it has none.
+    fn run(&mut self, subjects: &[Subject], read: Read) -> Vec<Cause> {
+        let Some(&kind) = subjects.first() else { return Vec::new() };
+        let left_behind = self.in_progress.of_kind(kind);
+        let spare_workers = MAX_STUCK.saturating_sub(left_behind.len());
+        let unread = if spare_workers == 0 { Cause::OutOfResources } else { Cause::TimedOut };
+
+        let (mut waiting, mut causes) = (Vec::new(), Vec::new());
+        for (index, &subject) in subjects.iter().enumerate() {
+            let earlier = left_behind.iter().find(|read| read.subject == subject);
+            causes.push(earlier.map_or(unread, |read| read.cause()));
+            waiting.extend(earlier.is_none().then_some((index, subject)));
+        }
+        let reads = waiting.len();
+        if reads == 0
+            || spare_workers == 0
+            || reads > SMALL_BATCH && self.deadline.has_passed(false)
+        {
+            return causes;
+        }
+        let batch = Arc::new(Batch::new(waiting, read));
+        let cause = self.supervise(&batch, kind, reads, spare_workers);
+        self.pool.recall();
+        batch.end().into_iter().for_each(|index| causes[index] = cause);
+        causes
+    }
+
     /// Keeps workers on the batch until it is done or hopeless. Says why any reads are unfinished.
     fn supervise(
         &mut self,
-        batch: Arc<dyn Work>,
+        batch: &Arc<Batch>,
         kind: Subject,
         reads: usize,
         mut spare_workers: usize,
     ) -> Cause {
-        spare_workers -= self.ramp_up(&batch, reads, spare_workers.min(self.sharing()));
+        spare_workers -= self.ramp_up(batch, reads, spare_workers.min(self.sharing()));
         let (mut unfinished, mut idle_checks) = (reads, 0);
         loop {
             let remaining = batch.wait(CHECK_INTERVAL);
@@ -123,7 +137,7 @@ impl Prober {
             let busy_workers = if progress > 0 { remaining.started } else { running };
             if remaining.waiting > 0 && spare_workers > 0 && busy_workers < self.sharing() {
                 spare_workers -= 1;
-                self.add_worker(&batch);
+                self.add_worker(batch);
                 idle_checks = 0;
             } else if idle_checks >= PATIENCE_CHECKS {
                 self.in_progress.mark_stuck(&started);
@@ -133,7 +147,7 @@ impl Prober {
     }
 
     /// Doubles the workers for as long as reads wait, up to `most`. Gives how many it has added.
-    fn ramp_up(&self, batch: &Arc<dyn Work>, reads: usize, most: usize) -> usize {
+    fn ramp_up(&self, batch: &Arc<Batch>, reads: usize, most: usize) -> usize {
         let add = |count| (0..count).filter(|_| self.add_worker(batch)).count();
         // Idle workers show that an earlier batch of this reading has needed them.
         let mut workers =
@@ -152,7 +166,7 @@ impl Prober {
         }
     }
 
-    fn add_worker(&self, batch: &Arc<dyn Work>) -> bool {
+    fn add_worker(&self, batch: &Arc<Batch>) -> bool {
         let (batch, in_progress) = (batch.clone(), self.in_progress.clone());
         self.pool.run(Box::new(move || {
             batch.work(&in_progress);

@@ -21,7 +21,7 @@ use crate::linux::proc::{field, is_absent};
 use crate::probe::Subject;
 
 /// Bounds the memory that results take before they are applied.
-const READS_PER_BATCH: usize = 256;
+const READS_PER_BATCH: usize = 192;
 /// Clocks read in one go share a timestamp.
 const CLOCKS_PER_TIMESTAMP: usize = 64;
 /// Every `stat` is read again within this time, in case a clock has missed something.
