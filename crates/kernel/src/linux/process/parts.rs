@@ -56,7 +56,7 @@ bitflags::bitflags! {
 
         const FIXED_IN_SERVER =
             Self::PROGRAM.bits() | Self::MOUNT_NAMESPACE.bits() | Self::NETWORK_NAMESPACE.bits()
-            | Self::WAITS.bits();
+            | Self::WAITS.bits() | Self::CHECKED_EXE.bits();
     }
 }
 

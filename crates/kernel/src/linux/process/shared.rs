@@ -1,6 +1,6 @@
 //! What others can change while a process sleeps, checked once for all that share it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use xtop_plugin_samurai::{Pid, RawText};
@@ -21,22 +21,22 @@ type Executable<'a> = (NamespaceId, &'a RawText);
 /// Processes that had one executable at the last check see it renamed or deleted together. So one
 /// witness is read for each, and the others only if its path has changed.
 pub(super) struct Witnesses {
-    /// Each with the path that it had.
+    /// In pid order, each with the path that it had.
     witnesses: Vec<(Pid, NamespaceId, RawText)>,
 }
 
 impl Witnesses {
     pub(super) fn among(entries: &[Entry]) -> Self {
-        let mut first = HashMap::new();
-        for (executable, run) in runs(entries) {
-            first.entry(executable).or_insert(run[0].pid());
-        }
-        let witnesses = first.into_iter().map(|((place, path), pid)| (pid, place, path.clone()));
+        let (mut last, mut seen) = (None, HashSet::new());
+        let all = entries.iter().filter_map(|it| Some((it.pid(), checked_executable(it)?)));
+        // Neighbours are often workers of one program, which then need only one look-up.
+        let firsts = all.filter(|&(_, it)| last.replace(it) != Some(it) && seen.insert(it));
+        let witnesses = firsts.map(|(pid, (place, path))| (pid, place, path.clone()));
         Self { witnesses: witnesses.collect() }
     }
 
-    pub(super) fn pids(&self) -> impl Iterator<Item = Pid> {
-        self.witnesses.iter().map(|(pid, ..)| *pid)
+    pub(super) fn include(&self, entry: &Entry) -> bool {
+        self.witnesses.binary_search_by_key(&entry.pid(), |(pid, ..)| *pid).is_ok()
     }
 
     /// Once the witnesses are read, has the executables that they confirm count as read too.
@@ -55,12 +55,6 @@ impl Witnesses {
             }
         }
     }
-}
-
-/// Neighbours are often workers of one program, which then need only one look-up.
-fn runs(entries: &[Entry]) -> impl Iterator<Item = (Executable<'_>, &[Entry])> {
-    let runs = entries.chunk_by(|a, b| checked_executable(a) == checked_executable(b));
-    runs.filter_map(|run| Some((checked_executable(&run[0])?, run)))
 }
 
 /// `None` as well if it has none or that is hidden, which only its own running can change.

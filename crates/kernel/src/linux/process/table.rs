@@ -99,7 +99,10 @@ impl Table {
             self.read(access, 0..self.entries.len(), Parts::STAT);
             self.bounds.check(&mut self.entries, access);
         }
-        self.read(access, 0..self.entries.len(), own);
+        // They share a batch with the rest, because handing one to a worker costs more than they do.
+        let witnesses = Witnesses::among(if has_programs { &self.entries } else { &[] });
+        let parts = |entry: &Entry| if witnesses.include(entry) { own | Parts::EXE } else { own };
+        self.read_each(access, 0..self.entries.len(), parts);
         if let Some(lag) = self.lag.take_if(|_| by_identity)
             && lag.wait_out(access, self.known_runnable())
         {
@@ -107,7 +110,7 @@ impl Table {
             self.read(access, 0..self.entries.len(), own);
         }
         if has_programs {
-            self.check_executables(access);
+            self.check_executables(access, &witnesses);
         }
         if wanted.contains(Parts::CGROUP) {
             self.check_groups(access);
@@ -173,10 +176,7 @@ impl Table {
         }
     }
 
-    fn check_executables(&mut self, access: &mut Access) {
-        let witnesses = Witnesses::among(&self.entries);
-        let indices = Vec::from_iter(witnesses.pids().filter_map(|pid| self.index_of(pid)));
-        self.read(access, indices, Parts::EXE);
+    fn check_executables(&mut self, access: &mut Access, witnesses: &Witnesses) {
         witnesses.confirm(&mut self.entries, self.reading);
         self.read(access, 0..self.entries.len(), Parts::EXE);
         self.entries.iter_mut().for_each(Entry::mark_executable_checked);
@@ -250,9 +250,23 @@ impl Table {
         indices: impl IntoIterator<Item = usize>,
         wanted: Parts,
     ) {
-        let request =
-            |index: usize| Some((index, self.entries[index].request(wanted, self.reading)?));
-        let requests: Vec<_> = indices.into_iter().filter_map(request).collect();
+        self.read_each(access, indices, |_| wanted);
+    }
+
+    fn read_each(
+        &mut self,
+        access: &mut Access,
+        indices: impl IntoIterator<Item = usize>,
+        wanted: impl Fn(&Entry) -> Parts,
+    ) {
+        let requests = indices.into_iter().filter_map(|index| {
+            let entry = &self.entries[index];
+            Some((index, entry.request(wanted(entry), self.reading)?))
+        });
+        self.carry_out(access, &Vec::from_iter(requests));
+    }
+
+    fn carry_out(&mut self, access: &mut Access, requests: &[(usize, ReadRequest)]) {
         for batch in requests.chunks(READS_PER_BATCH) {
             let unanswered = self.read_batch(access, batch, Subject::AddressSpace);
             // Most of a process can be read while its memory is locked.
