@@ -42,13 +42,14 @@ pub fn run(processes: usize, other: Option<&str>) {
         (("processes_top", json!({"sort": "io"})), Some(top), free),
         (("process_info", json!({"pid": sleeper})), None, free),
     ];
-    for (ours, yardstick, target) in cases {
-        let calls = [ours.clone(), yardstick.unwrap_or(ours.clone()), ours];
-        let times = in_turns(sides, |side| {
-            let call = |_| servers[side].call(calls[side].0, &calls[side].1);
-            (0..CALLS_PER_ROUND).map(call).collect()
-        });
-        row(&format!("`{}` {}", calls[0].0, calls[0].1), "ms", times, target);
+    // The cases take turns too, so that a few slow seconds of the machine cannot decide one.
+    let times = in_turns(cases.len() * sides, |turn| {
+        let ((ours, yardstick, _), side) = (&cases[turn / sides], turn % sides);
+        let (tool, arguments) = yardstick.as_ref().filter(|_| side == 1).unwrap_or(ours);
+        (0..CALLS_PER_ROUND).map(|_| servers[side].call(tool, arguments)).collect()
+    });
+    for (((tool, arguments), _, target), times) in cases.iter().zip(times.chunks(sides)) {
+        row(&format!("`{tool}` {arguments}"), "ms", times.to_vec(), *target);
     }
     assert_eq!(servers[0].partial_answers, 0);
     let peaks = servers.iter().map(|server| server.memory("VmHWM"));
