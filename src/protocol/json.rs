@@ -45,7 +45,8 @@ pub(crate) fn string(value: &RawValue) -> Option<Cow<'_, str>> {
 
 /// Whether arrays and objects nest more than `limit` deep.
 pub(crate) fn nests_deeper(json: &str, limit: usize) -> bool {
-    if json.len() <= limit {
+    // Counting is many times faster than following the strings.
+    if json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= limit {
         return false;
     }
     let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);

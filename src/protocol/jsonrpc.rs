@@ -161,5 +161,8 @@ pub(crate) fn response(id: Option<&RawValue>, outcome: &Outcome) -> String {
             (r#","error":"#, error.as_str())
         }
     };
-    [r#"{"jsonrpc":"2.0""#, id_key, id, key, value, "}"].concat()
+    let mut line = [r#"{"jsonrpc":"2.0""#, id_key, id, key, value, "}\n"].concat();
+    // That leaves room for the ending, so that a transport need not copy the line to add it.
+    line.pop();
+    line
 }

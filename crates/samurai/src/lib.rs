@@ -34,7 +34,7 @@ pub use analysis::Severity;
 pub use error::Error;
 pub use lineage::lineage;
 pub use machine::Machine;
-pub use order::OrderBy;
+pub use order::{OrderBy, distinct};
 pub use plugin::{Failure, Samurai};
 pub use redact::{RawText, Text};
 pub use sync::lock;

@@ -14,6 +14,14 @@ pub trait OrderBy<T> {
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
 }
 
+/// Each of `items` once, in rising order. Collecting into a `BTreeSet` has its own sort too.
+pub fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.order_by(T::cmp);
+    items.dedup();
+    items
+}
+
 impl<T> OrderBy<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
         let sources = sorted_indices(self.len(), &|a, b| compare(&self[a], &self[b]));

@@ -1,7 +1,7 @@
 //! Who talks to whom, and who uses the network.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::num::NonZero;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use crate::machine::{
 };
 use crate::reading::Reading;
 use crate::state::State;
-use crate::{Error, OrderBy, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions, distinct};
 
 pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_CONNECTIONS, "Network connections")
     .described(
@@ -173,10 +173,7 @@ impl Row {
         let unseen = Owner::Other { owner: Unowned::of(busiest.socket) };
         Some(Self {
             owner: busiest.holder.map_or(unseen, |process| Owner::Process(Party::of(process))),
-            processes: BTreeSet::from_iter(
-                group.iter().map(|it| it.holder.map(|process| process.pid)),
-            )
-            .len(),
+            processes: distinct(group.iter().map(|it| it.holder.map(|process| process.pid))).len(),
             protocol,
             side,
             port,

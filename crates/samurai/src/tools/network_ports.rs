@@ -1,7 +1,7 @@
 //! Sockets and who holds them.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
 
@@ -18,7 +18,7 @@ use crate::machine::{
 };
 use crate::reading::Reading;
 use crate::state::State;
-use crate::{Error, OrderBy, Pid, Text, actions};
+use crate::{Error, OrderBy, Pid, Text, actions, distinct};
 
 pub(super) const SPEC: Spec = Spec::new(actions::NETWORK_PORTS, "Network ports")
     .described(
@@ -203,7 +203,7 @@ impl Owner {
         with_cmd: bool,
         reading: &Reading,
     ) -> Self {
-        let pids: BTreeSet<_> = sockets.iter().flat_map(|socket| socket.holders()).collect();
+        let pids = distinct(sockets.iter().flat_map(|socket| socket.holders()));
         let mut holders: Vec<_> =
             pids.iter().filter_map(|&&pid| rank::find(processes, pid)).collect();
         holders.order_by_key(|process| Holder::Program(&process.name) != holder);

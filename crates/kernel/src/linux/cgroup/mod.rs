@@ -5,11 +5,10 @@ mod membership;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 
 use xtop_plugin_samurai::machine::{Gap, LimitScope, Partial, Source};
-use xtop_plugin_samurai::{Pid, Text};
+use xtop_plugin_samurai::{Pid, Text, distinct};
 
 pub(super) use membership::Membership;
 use membership::Version;
@@ -53,7 +52,7 @@ pub(super) fn members(access: &mut Access, file: &str) -> Option<Vec<Pid>> {
         let name = if version == Version::V1 { "tasks" } else { "cgroup.threads" };
         Some(limits::folder(&proc, &mounts, membership, controller)?.join(name))
     });
-    let lists: BTreeSet<_> = lists.collect::<Option<_>>()?;
+    let lists = distinct(lists.collect::<Option<Vec<_>>>()?);
     let count = lists.len();
     let inputs = lists.into_iter().map(|list| (Subject::path(&list), list));
     let read = access.prober.read(inputs, move |list| {
@@ -61,7 +60,7 @@ pub(super) fn members(access: &mut Access, file: &str) -> Option<Vec<Pid>> {
         Some(Vec::from_iter(text.lines().filter_map(|line| line.parse::<Pid>().ok())))
     });
     let mut threads = read.into_iter().map(|list| list.ok()?).collect::<Option<Vec<_>>>()?.concat();
-    threads.sort();
+    threads.sort_unstable();
     let in_all = threads.chunk_by(Pid::eq).filter(|repeats| repeats.len() == count);
     Some(in_all.map(|repeats| repeats[0]).collect())
 }

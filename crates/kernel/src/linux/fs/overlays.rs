@@ -1,8 +1,8 @@
 //! A file in a layer of an overlay is used under the overlay's own paths.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use xtop_plugin_samurai::distinct;
 use xtop_plugin_samurai::machine::Refusal;
 
 use super::aliases::Region;
@@ -18,7 +18,7 @@ pub(super) fn through_overlays<'a>(
     mounts: impl Iterator<Item = &'a Mount>,
 ) -> Result<Vec<Region>, Refusal> {
     let layers = mounts.flat_map(|mount| mount.layers().map(|layer| (mount.device, layer)));
-    let layers: BTreeSet<(u64, PathBuf)> = layers.collect();
+    let layers = distinct(layers);
     if layers.is_empty() {
         return Ok(Vec::new());
     }

@@ -1,6 +1,6 @@
 //! TCP and UDP sockets in every namespace, and the processes that hold them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -80,7 +80,7 @@ fn without_processes(
     let mounts = access.mounts().unwrap_or_default();
     let is_network =
         |mount: &&Mount| mount.kind == "nsfs" && mount.root.to_string_lossy().starts_with("net:");
-    let mut mounted: BTreeMap<_, _> =
+    let mut mounted: HashMap<_, _> =
         mounts.iter().filter(is_network).map(|it| (it.root.clone(), it.point.clone())).collect();
     if !mounted.is_empty() {
         for task_id in others.iter().map(|it| it.tasks.first).chain([std::process::id()]) {

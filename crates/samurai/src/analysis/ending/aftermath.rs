@@ -1,6 +1,6 @@
 //! What is left of a process that has been ended, and whether it comes back.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -12,7 +12,7 @@ use crate::analysis::rank;
 use crate::machine::{Detail, Observed, Process, ProcessKey, SocketQuery};
 use crate::patterns::{SHELLS, listed};
 use crate::reading::Reading;
-use crate::{Error, OrderBy, Pid, Text};
+use crate::{Error, OrderBy, Pid, Text, distinct};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 /// Enough for children to follow their parent, and for a shell's loop to come round.
@@ -151,7 +151,7 @@ impl Aftermath {
         };
         let mut survivors = Vec::from_iter(living.iter().map(|process| {
             let held = listeners.iter().filter(|socket| socket.holders().contains(&process.pid));
-            let mut ports = Vec::from_iter(BTreeSet::from_iter(held.map(|it| it.local.port())));
+            let mut ports = distinct(held.map(|it| it.local.port()));
             reading.keep_first(&mut ports, MAX_PORTS, "ports of a survivor");
             Survivor { party: Party::of(process), ports }
         }));
