@@ -7,8 +7,10 @@ use serde_json::{Map, Value};
 use crate::server::Server;
 use crate::{crowd, median, quiet, succeed, target, timed, xtop};
 
-const CALLS: usize = 15;
+const CALLS_PER_RUN: usize = 3;
 const RUNS: usize = 5;
+/// Single runs differ by a third, so a ratio that has a target gets more.
+const RUNS_FOR_A_TARGET: usize = 21;
 /// The size that the targets are for.
 const TARGET_PROCESSES: usize = 5000;
 /// In milliseconds, what a first call waits for if it gives a rate.
@@ -81,8 +83,8 @@ impl Case {
         // They take turns, so that a slow moment of the machine hits all alike.
         let (mut served, mut called, mut usual) =
             (Vec::new(), Vec::new(), vec![Vec::new(); self.usual.len()]);
-        for _ in 0..RUNS {
-            served.extend((0..CALLS / RUNS).map(|_| server.call(words[0], &arguments)));
+        for _ in 0..target.map_or(RUNS, |_| RUNS_FOR_A_TARGET) {
+            served.extend((0..CALLS_PER_RUN).map(|_| server.call(words[0], &arguments)));
             called.push(timed(|| succeed(quiet(xtop().arg("call").args(&words)))));
             for (line, times) in self.usual.iter().zip(&mut usual) {
                 times.push(timed(|| run_line(&line.replace("PID", sleeper))));

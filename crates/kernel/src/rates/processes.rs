@@ -20,6 +20,8 @@ use super::window::Elapsed;
 const START_SLACK: Duration = Duration::from_secs(1);
 /// Children's CPU time is counted in whole ticks, separately for user and system time.
 const TICK_SLACK_NS: u64 = 20_000_000;
+/// A baseline's room comes in steps of this, so that it fits where the one that it replaces was.
+const SPARE_MARKS: usize = 128;
 
 /// The counters of the processes at the start of a window.
 #[derive(Default)]
@@ -64,7 +66,9 @@ impl ProcessBaseline {
             is_carried_over: false,
             still_since: counters.at,
         };
-        let mut marks: Vec<_> = processes.iter().map(mark).collect();
+        let mut marks =
+            Vec::with_capacity((processes.len() + SPARE_MARKS).next_multiple_of(SPARE_MARKS));
+        marks.extend(processes.iter().map(mark));
         let mut before = earlier.map_or(&[][..], |it| &it.marks).iter().peekable();
         for mark in &mut marks {
             while before.next_if(|it| it.key < mark.key).is_some() {}

@@ -51,7 +51,7 @@ pub(in crate::linux) fn filesystems(
 ) -> Result<Partial<Vec<Filesystem>>, Gap> {
     let (mut gaps, mut seen) = (Vec::new(), HashSet::new());
     let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut seen);
-    let members = match table.in_other_mounts(access) {
+    let members = match table.in_other_mounts(access, false) {
         Ok(members) => members.merge_into(&mut gaps),
         Err(gap) => Partial { found: Vec::new(), gaps: vec![gap] }.merge_into(&mut gaps),
     };

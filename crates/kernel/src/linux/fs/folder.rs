@@ -31,7 +31,8 @@ pub(in crate::linux) fn walk(
     // Only a path through `/proc` leads into another namespace, and finding those takes a scan.
     let own = access.mounts()?;
     let needs_processes = given.contains("/proc/") || own.iter().any(|mount| mount.involves_fuse);
-    let members = if needs_processes { table.in_other_mounts(access)?.found } else { Vec::new() };
+    let members =
+        if needs_processes { table.in_other_mounts(access, false)?.found } else { Vec::new() };
     let foreign = foreign_mounts(access, &members, &mut Vec::new());
     let proxies = Proxies::find(&access.proc, table);
     let place = locate(access, given, &foreign, proxies.clone())?;

@@ -29,7 +29,7 @@ pub(in crate::linux) fn open_files(
     let mut gaps = Vec::new();
     let mut query = Query::default();
     if let Some(path) = path {
-        let members = table.in_other_mounts(access)?.merge_into(&mut gaps);
+        let members = table.in_other_mounts(access, true)?.merge_into(&mut gaps);
         let foreign = foreign_mounts(access, &members, &mut gaps);
         let target = Target::resolve(access, path, &foreign, Proxies::find(&access.proc, table))?;
         query.sockets = socket_uses(access, table, &target, &mut gaps)?;

@@ -122,13 +122,20 @@ impl FileIndex {
 
 impl Uses {
     fn read(proc: &Proc, member: Member, pool: &Pool) -> Result<Self, Errno> {
-        let (mut files, mut pathless, mut uses) = (Vec::new(), Vec::new(), 0);
+        let (mut files, mut pathless, mut uses) = (Vec::<KnownFile>::new(), Vec::new(), 0);
         each_use(proc, member, Skipped::default(), |used| {
             uses += 1;
             let (link, id) = match &used {
                 _ if uses > MAX_USES => return Err(Errno::TOOBIG),
                 Use::Open(it) if !is_file(it.link) => {
                     pathless.extend((it.task_id == member.tasks.first).then_some(it.number));
+                    return Ok(());
+                }
+                // The standard streams are mostly copies of one descriptor.
+                Use::Open(it)
+                    if it.number <= 2
+                        && files.last().is_some_and(|last| *last.link == *it.link) =>
+                {
                     return Ok(());
                 }
                 Use::Open(descriptor) => (descriptor.link, descriptor.inode().ok().map(|it| it.id)),

@@ -1,5 +1,8 @@
 //! The files that a process has mapped into memory.
 
+use std::mem::replace;
+
+use memchr::{memchr, memchr_iter};
 use rustix::fs::makedev;
 use rustix::io::Errno;
 use xtop_plugin_samurai::Pid;
@@ -19,14 +22,16 @@ pub(super) struct Mapping<'a> {
 /// Each run of lines for one file counts once.
 pub(super) fn mappings(maps: &[u8]) -> impl Iterator<Item = Mapping<'_>> {
     let mut last = None;
-    let all = maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse);
+    let mut start = 0;
+    let lines = memchr_iter(b'\n', maps).map(move |end| &maps[replace(&mut start, end + 1)..end]);
+    let all = lines.filter_map(Mapping::parse);
     all.filter(move |mapping| last.replace(mapping.id) != Some(mapping.id))
 }
 
 impl<'a> Mapping<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let (head, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
-        let mut fields = str::from_utf8(head).ok()?.split(' ');
+        let (head, path) = line.split_at(memchr(b'/', line)?);
+        let mut fields = str::from_utf8(head).ok()?.split_ascii_whitespace();
         let (addresses, device, inode) = (fields.next()?, fields.nth(2)?, fields.next()?);
         let (major, minor) = device.split_once(':')?;
         let device =

@@ -32,8 +32,9 @@ impl Table {
     pub(in crate::linux) fn in_other_mounts(
         &mut self,
         access: &mut Access,
+        by_identity: bool,
     ) -> Result<Partial<Vec<Member>>, Gap> {
-        let entries = self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, false)?;
+        let entries = self.read_all(access, Parts::STAT | Parts::MOUNT_NAMESPACE, by_identity)?;
         Ok(representatives(entries, |namespaces| namespaces.mount))
     }
 

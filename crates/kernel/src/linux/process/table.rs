@@ -20,8 +20,10 @@ use crate::linux::access::Access;
 use crate::linux::proc::{field, is_absent};
 use crate::probe::Subject;
 
-/// Bounds the memory that results take before they are applied.
-const READS_PER_BATCH: usize = 192;
+/// Results take memory until they are applied, but each batch ends with a wait for its slowest
+/// worker. So many reads are split into this many batches, of no fewer than so many.
+const BATCHES: usize = 10;
+const MIN_BATCH: usize = 192;
 /// Clocks read in one go share a timestamp.
 const CLOCKS_PER_TIMESTAMP: usize = 64;
 /// Every `stat` is read again within this time, in case a clock has missed something.
@@ -259,29 +261,33 @@ impl Table {
         indices: impl IntoIterator<Item = usize>,
         wanted: impl Fn(&Entry) -> Parts,
     ) {
-        let requests = indices.into_iter().filter_map(|index| {
-            let entry = &self.entries[index];
-            Some((index, entry.request(wanted(entry), self.reading)?))
-        });
-        self.carry_out(access, &Vec::from_iter(requests));
-    }
-
-    fn carry_out(&mut self, access: &mut Access, requests: &[(usize, ReadRequest)]) {
-        for batch in requests.chunks(READS_PER_BATCH) {
-            let unanswered = self.read_batch(access, batch, Subject::AddressSpace);
-            // Most of a process can be read while its memory is locked.
-            let (stuck, late): (Vec<_>, Vec<_>) =
-                unanswered.into_iter().partition(|(_, cause)| *cause != Cause::TimedOut);
-            let again = stuck.into_iter().map(|((index, request), _)| {
-                (index, ReadRequest { skip_address_space: true, ..request })
-            });
-            let still_stuck = self.read_batch(access, &again.collect::<Vec<_>>(), Subject::Process);
-            for ((index, request), cause) in late.into_iter().chain(still_stuck) {
-                self.entries[index].withhold(request.parts, cause, self.reading);
-            }
+        let is_due = |&index: &usize| self.request(index, &wanted).is_some();
+        let due = Vec::from_iter(indices.into_iter().filter(is_due));
+        for indices in due.chunks(MIN_BATCH.max(due.len().div_ceil(BATCHES))) {
+            let requests = indices.iter().filter_map(|&it| Some((it, self.request(it, &wanted)?)));
+            self.carry_out(access, &Vec::from_iter(requests));
         }
         if std::mem::take(&mut self.has_gone) {
             self.entries.retain(|entry| entry.presence != Presence::Gone);
+        }
+    }
+
+    fn request(&self, index: usize, wanted: impl Fn(&Entry) -> Parts) -> Option<ReadRequest> {
+        let entry = &self.entries[index];
+        entry.request(wanted(entry), self.reading)
+    }
+
+    fn carry_out(&mut self, access: &mut Access, batch: &[(usize, ReadRequest)]) {
+        let unanswered = self.read_batch(access, batch, Subject::AddressSpace);
+        // Most of a process can be read while its memory is locked.
+        let (stuck, late): (Vec<_>, Vec<_>) =
+            unanswered.into_iter().partition(|(_, cause)| *cause != Cause::TimedOut);
+        let again = stuck.into_iter().map(|((index, request), _)| {
+            (index, ReadRequest { skip_address_space: true, ..request })
+        });
+        let still_stuck = self.read_batch(access, &again.collect::<Vec<_>>(), Subject::Process);
+        for ((index, request), cause) in late.into_iter().chain(still_stuck) {
+            self.entries[index].withhold(request.parts, cause, self.reading);
         }
     }
 

@@ -67,7 +67,10 @@ impl Trails {
         }
 
         let mut known = (0..self.live.len()).peekable();
-        self.live.reserve_exact(processes.len().saturating_sub(self.live.len()));
+        if self.live.capacity() < processes.len() {
+            // Doubling would waste much, and each move leaves a hole in the heap.
+            self.live.reserve_exact(processes.len() + processes.len() / 16 - self.live.len());
+        }
         for process in processes.iter().filter(|process| !process.is_zombie) {
             let (key, name) = (process.key(), &process.name);
             let index = known.next_if(|&index| self.live[index].process == key);
