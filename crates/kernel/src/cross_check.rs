@@ -293,3 +293,17 @@ fn remembered_hints_and_descriptor_numbers_match_a_fresh_readers() {
     }
     end(child);
 }
+
+#[test]
+fn a_working_directory_is_found_after_a_question_that_needed_none() {
+    let (folder, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let child = Command::new("cat").current_dir(&folder).stdin(Stdio::piped()).spawn().unwrap();
+    wait_until_asleep(&child);
+    let mut machine = linux();
+    for (path, expected) in [(file.path(), std::process::id()), (folder.path(), child.id())] {
+        begin(&mut machine);
+        let holders = machine.gauges().open_files(path.to_str()).unwrap().found.holders;
+        assert!(holders.iter().any(|holder| holder.pid == expected), "{path:?}");
+    }
+    end(child);
+}

@@ -100,3 +100,17 @@ fn a_cancelled_call_stops_waiting_and_does_not_call_its_read_stuck() {
     });
     assert_eq!(result, Err(Cause::TimedOut));
 }
+
+#[test]
+fn a_reading_keeps_one_of_the_workers_that_the_last_one_needed() {
+    let (mut prober, blocker) = (Prober::default(), Arc::<Blocker>::default());
+    let gate = blocker.gate.write();
+    read(&mut prober, &blocker, 4, |_| true);
+    drop(gate);
+    while prober.pool.idle() < 4 {
+        std::thread::yield_now();
+    }
+    begin(&mut prober, Arc::new(Unattended));
+    assert_eq!(prober.pool.idle(), 1);
+    assert_eq!(read(&mut prober, &blocker, 300, |_| false), Vec::from_iter((0..300).map(Ok)));
+}

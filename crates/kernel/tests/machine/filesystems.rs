@@ -44,6 +44,22 @@ fn btrfs_on_lvm_has_rates_and_a_mapped_file_is_found_by_its_hard_link() {
 }
 
 #[test]
+fn a_full_btrfs_names_the_process_that_writes_most_of_it() {
+    let _disk = set_up(
+        "mkfs.btrfs -qfM /dev/vdb && mkdir -p /mnt/data && mount /dev/vdb /mnt/data",
+        "umount /mnt/data",
+    );
+    let writer = Child::python(
+        "import os; f = open('/mnt/data/log', 'w'); disk = os.statvfs('/mnt/data'); \
+         os.posix_fallocate(f.fileno(), 0, disk.f_bavail * disk.f_frsize * 3 // 4); \
+         os.sync(); print(); input()",
+    );
+    let mut server = Server::start();
+    server.call("threshold_set", json!({"cpu": 100, "mem": 100, "disk": 60}));
+    assert_eq!(pids(&finding(&server.diagnose(), "disk_full")["blame"]), [writer.pid()]);
+}
+
+#[test]
 fn a_deleted_image_behind_a_loop_device_is_held_by_the_kernel() {
     let _device =
         set_up("fallocate -l 9M /var/image; losetup -f /var/image; rm /var/image", "losetup -D");

@@ -21,6 +21,8 @@ pub struct WrittenFile {
     pub pid: Pid,
     /// The file.
     pub id: FileId,
+    /// The device of its mount, if that is the server's. On btrfs, a file has another one itself.
+    pub filesystem: u64,
     /// Its path, as the process sees it.
     pub path: Text,
     /// The space that it takes.

@@ -85,6 +85,16 @@ fn what_cannot_be_read_is_unknown_and_ranks_last() {
 }
 
 #[test]
+fn a_search_reads_any_script_whether_or_not_its_pattern_is_a_plain_word() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/opt/Überwächter-Desk"]);
+    for pattern in ["-DESK$", "ÜBERWÄCHTER", "^.berw.chter", r"^\w{11}-"] {
+        let found = column(&ask(&mut samurai, PROCESSES_SEARCH, pattern), "pid");
+        assert_eq!(found, json!([50]), "{pattern}");
+    }
+}
+
+#[test]
 fn a_search_looks_only_at_its_fields_and_ignores_case() {
     let mut samurai = samurai();
     let process = samurai.machine().add(50, &["/opt/Worker", "--queue", "mail"]);

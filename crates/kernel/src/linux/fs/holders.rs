@@ -73,7 +73,7 @@ fn candidates(
     query: &Query,
 ) -> Result<Partial<Vec<Member>>, Gap> {
     let Partial { found: users, mut gaps } = table.file_users(access)?;
-    index.refresh(access, &users);
+    index.refresh(access, &users, query.needs_folders());
     let sockets = query.sockets.keys().copied().map(Channel::Socket).collect();
     let by_socket = table.holders(access, &sockets)?.merge_into(&mut gaps);
     let by_socket: HashSet<_> = by_socket.into_values().flatten().collect();

@@ -27,6 +27,8 @@ pub(in crate::linux) struct FileIndex {
     uses: HashMap<Pid, Uses>,
     pool: Arc<Pool>,
     used_at: Duration,
+    /// Working directories and roots are read only once a question has needed them.
+    has_folders: bool,
 }
 
 /// Each file once, however many processes use it.
@@ -56,7 +58,15 @@ impl FileIndex {
     }
 
     /// `users` are all processes, each with whether it has run since the last call.
-    pub(super) fn refresh(&mut self, access: &mut Access, users: &[(Member, bool)]) {
+    pub(super) fn refresh(
+        &mut self,
+        access: &mut Access,
+        users: &[(Member, bool)],
+        with_folders: bool,
+    ) {
+        if with_folders && !self.has_folders {
+            *self = Self { has_folders: true, ..Self::default() };
+        }
         self.used_at = access.clocks.uptime();
         let mut earlier = std::mem::take(&mut self.uses);
         let idle = users.iter().filter(|(_, has_run)| !has_run);
@@ -113,17 +123,18 @@ impl FileIndex {
     /// A process that cannot be read is left out. The search of it then gives the reason.
     fn read(&mut self, access: &mut Access, members: &[Member]) {
         let pool = self.pool.clone();
+        let skipped = Skipped { folders: !self.has_folders, ..Skipped::default() };
         let read = scan(access, members, Subject::AddressSpace, move |proc, member| {
-            Uses::read(proc, member, &pool)
+            Uses::read(proc, member, skipped, &pool)
         });
         self.uses.extend(read.into_iter().filter_map(|(it, uses)| Some((it.pid, uses.ok()?))));
     }
 }
 
 impl Uses {
-    fn read(proc: &Proc, member: Member, pool: &Pool) -> Result<Self, Errno> {
+    fn read(proc: &Proc, member: Member, skipped: Skipped, pool: &Pool) -> Result<Self, Errno> {
         let (mut files, mut pathless, mut uses) = (Vec::<KnownFile>::new(), Vec::new(), 0);
-        each_use(proc, member, Skipped::default(), |used| {
+        each_use(proc, member, skipped, |used| {
             uses += 1;
             let (link, id) = match &used {
                 _ if uses > MAX_USES => return Err(Errno::TOOBIG),

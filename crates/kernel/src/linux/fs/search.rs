@@ -72,7 +72,7 @@ impl Query {
         each_use(
             proc,
             member,
-            Skipped { descriptors, mappings: !with_mappings },
+            Skipped { descriptors, mappings: !with_mappings, folders: !self.needs_folders() },
             |used| match used {
                 Use::Open(descriptor) => search.descriptor(proc, &descriptor),
                 Use::Link(link) => {
@@ -85,6 +85,11 @@ impl Query {
             },
         )?;
         Ok(search.into_holder())
+    }
+
+    /// Whether a working directory or a root can match.
+    pub(super) fn needs_folders(&self) -> bool {
+        self.target.as_ref().and_then(Target::single_file).is_none()
     }
 
     /// Whether a process that uses `file` is worth searching.

@@ -48,6 +48,8 @@ pub(super) struct Skipped<'a> {
     pub(super) descriptors: &'a [u32],
     /// A process can keep its address space locked.
     pub(super) mappings: bool,
+    /// The working directory and the root, which a question about one file does not need.
+    pub(super) folders: bool,
 }
 
 pub(super) fn each_use(
@@ -57,7 +59,8 @@ pub(super) fn each_use(
     mut visit: impl FnMut(Use) -> Result<(), Errno>,
 ) -> Result<(), Errno> {
     each_descriptor_but(proc, tasks, skipped.descriptors, |it| visit(Use::Open(it)))?;
-    let folders = tasks.with_own(Resource::Folders, proc).into_iter();
+    let folders = (!skipped.folders).then(|| tasks.with_own(Resource::Folders, proc));
+    let folders = folders.into_iter().flatten();
     let folders = folders.flat_map(|id| [(id, "cwd", Holding::Cwd), (id, "root", Holding::Root)]);
     for (task_id, name, holding) in folders.chain([(tasks.first, "exe", Holding::Executable)]) {
         let path = format!("{task_id}/{name}");

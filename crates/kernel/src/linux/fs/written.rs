@@ -32,13 +32,15 @@ pub(in crate::linux) fn written_files(
                 && let Some(bytes) = inode.bytes()
             {
                 let former = link.strip_suffix(DELETED.as_bytes()).filter(|_| !inode.has_a_name);
+                let mount = opened_through(proc, &descriptor, &mounts);
                 files.entry(inode.id).or_insert_with(|| WrittenFile {
                     pid: member.pid,
                     id: inode.id,
+                    filesystem: mount.map_or(inode.id.device, |mount| mount.device),
                     path: Text::new(former.unwrap_or(link)),
                     bytes,
                     deleted: !inode.has_a_name,
-                    covered: is_covered(proc, &descriptor, &mounts),
+                    covered: mount.is_some_and(|mount| is_covered(link, mount, &mounts)),
                 });
             }
             Ok(())
@@ -51,9 +53,17 @@ pub(in crate::linux) fn written_files(
     Ok(Partial { found: found.flat_map(HashMap::into_values).collect(), gaps })
 }
 
-/// Whether it was opened through one of `mounts`, and its path now leads into another.
-fn is_covered(proc: &Proc, descriptor: &Descriptor, mounts: &[Mount]) -> bool {
-    let own = descriptor.info(proc).ok().and_then(|info| field::<u64>(&info, "mnt_id:"));
-    let top = containing(mounts, Path::new(OsStr::from_bytes(descriptor.link)));
-    mounts.iter().any(|mount| Some(mount.id) == own) && top.is_some_and(|top| Some(top.id) != own)
+/// `None` if that is none of `mounts`, as in a container.
+fn opened_through<'a>(
+    proc: &Proc,
+    descriptor: &Descriptor,
+    mounts: &'a [Mount],
+) -> Option<&'a Mount> {
+    let id = field::<u64>(&descriptor.info(proc).ok()?, "mnt_id:")?;
+    mounts.iter().find(|mount| mount.id == id)
+}
+
+/// Whether the path of a file on `own` now leads into another mount.
+fn is_covered(path: &[u8], own: &Mount, mounts: &[Mount]) -> bool {
+    containing(mounts, Path::new(OsStr::from_bytes(path))).is_some_and(|top| top.id != own.id)
 }

@@ -116,7 +116,7 @@ pub(super) fn full_space(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     let writing = |finding: &Finding| {
         let space = spaces.iter().find(|it| finding.is_about(&it.mount))?;
         let own = filesystems.iter().find(|it| it.mounted_by.is_none() && it.mount == space.mount);
-        let files = Vec::from_iter(written.iter().filter(|it| it.id.device == space.device));
+        let files = Vec::from_iter(written.iter().filter(|it| it.filesystem == space.device));
         Writing::of_most(&files, own?.sizes.ignoring_gap()?.space.used(), scene)
     };
     let explained = findings.into_iter().map(|finding| match writing(&finding) {

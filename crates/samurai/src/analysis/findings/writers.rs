@@ -122,9 +122,9 @@ pub(super) fn likely_writer(trend: Trend, scene: &Scene) -> Option<String> {
     })
 }
 
-/// On btrfs and overlays, a file's device is not its mount's.
+/// A file in a container's overlay has a device that none of the server's mounts has.
 fn is_on(file: &WrittenFile, space: &FreeSpace, all: &[FreeSpace]) -> bool {
-    let by_device = all.iter().find(|it| it.device == file.id.device);
+    let by_device = all.iter().find(|it| it.device == file.filesystem);
     let home = by_device.or_else(|| mount_above(&file.path, all, |it| &it.mount));
     home.is_some_and(|home| home.device == space.device)
 }

@@ -28,7 +28,8 @@ fn a_full_disk_names_the_writer_of_a_large_deleted_file_and_not_of_a_small_log()
             watched(0, |machine, _| machine.filesystems = vec![disk("/data", GIB, 0, 0)]);
         let file = |number| WrittenFile {
             pid: 50,
-            id: FileId { device: 8, number },
+            id: FileId { device: 41, number },
+            filesystem: 8,
             path: Text::new("/data/x"),
             bytes,
             deleted: true,
