@@ -10,7 +10,7 @@ pub trait OrderBy<T> {
     /// Like [`slice::sort_by`].
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
 
-    /// Like [`slice::sort_by_cached_key`].
+    /// Like [`slice::sort_by_key`], but it takes each key exactly once.
     fn order_by_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
 }
 

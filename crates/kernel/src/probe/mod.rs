@@ -118,7 +118,7 @@ impl Prober {
         reads: usize,
         mut spare_workers: usize,
     ) -> Cause {
-        spare_workers -= self.ramp_up(batch, reads, spare_workers.min(self.sharing()));
+        spare_workers -= self.ramp_up(batch, reads, spare_workers.min(self.sharing()).min(reads));
         let (mut unfinished, mut idle_checks) = (reads, 0);
         loop {
             let remaining = batch.wait(CHECK_INTERVAL);

@@ -44,13 +44,14 @@ fn btrfs_on_lvm_has_rates_and_a_mapped_file_is_found_by_its_hard_link() {
 }
 
 #[test]
-fn a_full_btrfs_names_the_process_that_writes_most_of_it() {
+fn a_full_btrfs_names_its_writer_even_in_another_mount_namespace() {
     let _disk = set_up(
         "mkfs.btrfs -qfM /dev/vdb && mkdir -p /mnt/data && mount /dev/vdb /mnt/data",
         "umount /mnt/data",
     );
     let writer = Child::python(
-        "import os; f = open('/mnt/data/log', 'w'); disk = os.statvfs('/mnt/data'); \
+        "import ctypes, os; CLONE_NEWNS = 1 << 17; assert ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0; \
+         f = open('/mnt/data/log', 'w'); disk = os.statvfs('/mnt/data'); \
          os.posix_fallocate(f.fileno(), 0, disk.f_bavail * disk.f_frsize * 3 // 4); \
          os.sync(); print(); input()",
     );

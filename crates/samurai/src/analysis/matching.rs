@@ -55,7 +55,8 @@ impl<'a> Search<'a> {
                  than {MAX_EXPANDED_LENGTH} characters; use * or + in place of a large count"
             )));
         }
-        // Unicode gives k and s a third case each, whose tables take most of a plain word's time.
+        // With Unicode, k would match the Kelvin sign too and s the long s. For a plain word, that
+        // is not worth the 300 KB that compiling it takes.
         let is_plain = pattern.bytes().all(|it| it.is_ascii_alphanumeric() || PLAIN.contains(&it));
         let regex = RegexBuilder::new(pattern)
             .unicode(!is_plain)

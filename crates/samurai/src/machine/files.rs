@@ -21,7 +21,7 @@ pub struct WrittenFile {
     pub pid: Pid,
     /// The file.
     pub id: FileId,
-    /// The device of its mount, if that is the server's. On btrfs, a file has another one itself.
+    /// The device of its mount. On btrfs, a file has another one itself.
     pub filesystem: u64,
     /// Its path, as the process sees it.
     pub path: Text,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::io::Errno;
-use xtop_plugin_samurai::machine::{FileId, Holding};
+use xtop_plugin_samurai::machine::{DELETED, FileId, Holding};
 use xtop_plugin_samurai::{Pid, lock};
 
 use super::uses::{Skipped, Use, each_use, is_file};
@@ -133,7 +133,7 @@ impl FileIndex {
 
 impl Uses {
     fn read(proc: &Proc, member: Member, skipped: Skipped, pool: &Pool) -> Result<Self, Errno> {
-        let (mut files, mut pathless, mut uses) = (Vec::<KnownFile>::new(), Vec::new(), 0);
+        let (mut files, mut pathless, mut uses) = (Vec::new(), Vec::new(), 0);
         each_use(proc, member, skipped, |used| {
             uses += 1;
             let (link, id) = match &used {
@@ -143,12 +143,7 @@ impl Uses {
                     return Ok(());
                 }
                 // The standard streams are mostly copies of one descriptor.
-                Use::Open(it)
-                    if it.number <= 2
-                        && files.last().is_some_and(|last| *last.link == *it.link) =>
-                {
-                    return Ok(());
-                }
+                Use::Open(it) if it.number <= 2 && repeats(it.link, &files) => return Ok(()),
                 Use::Open(descriptor) => (descriptor.link, descriptor.inode().ok().map(|it| it.id)),
                 Use::Link(link) if link.holding == Holding::Executable => (link.target, None),
                 Use::Link(link) => (link.target, link.inode(proc).ok().map(|inode| inode.id)),
@@ -169,4 +164,9 @@ impl Uses {
         });
         Ok(Self { files: pooled.collect(), pathless: pathless.into() })
     }
+}
+
+/// Whether `link` leads to the last of `files`. Deleted files can share a path.
+fn repeats(link: &[u8], files: &[KnownFile]) -> bool {
+    files.last().is_some_and(|last| *last.link == *link) && !link.ends_with(DELETED.as_bytes())
 }

@@ -1,5 +1,6 @@
 //! The files that processes have open for writing.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -9,9 +10,9 @@ use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{DELETED, Gap, Partial, PipeEnd, Scope, Source, WrittenFile};
 
 use crate::linux::access::Access;
-use crate::linux::mounts::{Mount, containing};
-use crate::linux::proc::{Proc, field};
-use crate::linux::process::{Descriptor, Table, each_descriptor, scan};
+use crate::linux::mounts::{self, Mount, containing};
+use crate::linux::proc::field;
+use crate::linux::process::{Table, each_descriptor, scan};
 use crate::probe::Subject;
 
 pub(in crate::linux) fn written_files(
@@ -23,6 +24,11 @@ pub(in crate::linux) fn written_files(
     let mounts = access.mounts()?;
     let looked = scan(access, &members, Subject::Descriptors, move |proc, member| {
         let mut files = HashMap::new();
+        // Containers and many services have mounts of their own.
+        let its_mounts = LazyCell::new(|| {
+            let mountinfo = proc.rows(format!("{}/mountinfo", member.tasks.first));
+            mounts::parse(&mountinfo.unwrap_or_default())
+        });
         each_descriptor(proc, member.tasks, |descriptor| {
             let link = descriptor.link;
             // A file on a dead mount has no inode to give, and cannot be growing.
@@ -32,7 +38,10 @@ pub(in crate::linux) fn written_files(
                 && let Some(bytes) = inode.bytes()
             {
                 let former = link.strip_suffix(DELETED.as_bytes()).filter(|_| !inode.has_a_name);
-                let mount = opened_through(proc, &descriptor, &mounts);
+                let mount_id = descriptor.info(proc).ok().and_then(|info| field(&info, "mnt_id:"));
+                let is_its_mount = |mount: &&Mount| Some(mount.id) == mount_id;
+                let ours = mounts.iter().find(is_its_mount);
+                let mount = ours.or_else(|| its_mounts.iter().find(is_its_mount));
                 files.entry(inode.id).or_insert_with(|| WrittenFile {
                     pid: member.pid,
                     id: inode.id,
@@ -40,7 +49,7 @@ pub(in crate::linux) fn written_files(
                     path: Text::new(former.unwrap_or(link)),
                     bytes,
                     deleted: !inode.has_a_name,
-                    covered: mount.is_some_and(|mount| is_covered(link, mount, &mounts)),
+                    covered: ours.is_some_and(|mount| is_covered(link, mount, &mounts)),
                 });
             }
             Ok(())
@@ -51,16 +60,6 @@ pub(in crate::linux) fn written_files(
         .into_iter()
         .filter_map(|(member, it)| member.or_gap(it, Source::Descriptors, &mut gaps));
     Ok(Partial { found: found.flat_map(HashMap::into_values).collect(), gaps })
-}
-
-/// `None` if that is none of `mounts`, as in a container.
-fn opened_through<'a>(
-    proc: &Proc,
-    descriptor: &Descriptor,
-    mounts: &'a [Mount],
-) -> Option<&'a Mount> {
-    let id = field::<u64>(&descriptor.info(proc).ok()?, "mnt_id:")?;
-    mounts.iter().find(|mount| mount.id == id)
 }
 
 /// Whether the path of a file on `own` now leads into another mount.

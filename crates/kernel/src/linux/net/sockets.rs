@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use xtop_plugin_samurai::distinct;
 use xtop_plugin_samurai::machine::{
     Cause, Gap, NetworkNamespace, Partial, Protocol, Scope, Socket, SocketOwner, SocketQuery,
     Source,
@@ -89,7 +90,8 @@ fn without_processes(
         }
     }
     let proc = access.proc.clone();
-    let inputs = mounted.into_values().map(|point| (Subject::path(&point), point));
+    let points = distinct(mounted.into_values());
+    let inputs = points.into_iter().map(|point| (Subject::path(&point), point));
     let read = access.prober.read(inputs, move |point: PathBuf| {
         let namespace = proc.file(point)?;
         let inode = rustix::fs::fstat(&namespace)?.st_ino;

@@ -146,7 +146,8 @@ impl Entry {
     /// One that could not be read in time is tried again by the next check.
     pub(super) fn mark_executable_checked(&mut self) {
         let cause = self.counted.process.exe.as_ref().required().err().map(|gap| gap.cause);
-        let is_settled = self.has(Parts::PROGRAM) && cause.is_none_or(|it| it == Cause::Hidden);
+        let is_settled = self.has(Parts::PROGRAM | Parts::MOUNT_NAMESPACE)
+            && cause.is_none_or(|it| it == Cause::Hidden);
         self.valid.set(Parts::CHECKED_EXE, is_settled);
     }
 

@@ -65,7 +65,7 @@ fn checked_executable(entry: &Entry) -> Option<Executable<'_>> {
     Some((entry.namespaces.mount.ignoring_gap()?, path))
 }
 
-/// Enough of the processes whose groups have never been read to show which groups are large.
+/// Enough of the processes whose groups are not known to show which groups are large.
 pub(super) fn sample_without_groups(entries: &[Entry]) -> Vec<usize> {
     let unread = (0..entries.len()).filter(|&index| entries[index].groups.is_none());
     unread.step_by(MANY_MEMBERS / 2).collect()
@@ -74,7 +74,9 @@ pub(super) fn sample_without_groups(entries: &[Entry]) -> Vec<usize> {
 /// A group's own list of its members gives the groups of thousands of them in one read.
 pub(super) fn assign_large_groups(entries: &mut [Entry], access: &mut Access, reading: u32) {
     let mut candidates = HashMap::new();
-    for (witness, groups) in entries.iter().filter_map(|it| Some((it.pid(), it.groups.as_ref()?))) {
+    // No list has a zombie.
+    let living = entries.iter().filter(|it| !it.counted.process.is_zombie);
+    for (witness, groups) in living.filter_map(|it| Some((it.pid(), it.groups.as_ref()?))) {
         let new = || Candidate { groups: groups.clone(), witness, known_members: 0 };
         candidates.entry(Arc::as_ptr(groups)).or_insert_with(new).known_members += 1;
     }

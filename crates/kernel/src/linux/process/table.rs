@@ -21,8 +21,9 @@ use crate::linux::proc::{field, is_absent};
 use crate::probe::Subject;
 
 /// Results take memory until they are applied, but each batch ends with a wait for its slowest
-/// worker. So many reads are split into this many batches, of no fewer than so many.
-const BATCHES: usize = 10;
+/// worker. So reads are split into at most this many batches.
+const MAX_BATCHES: usize = 10;
+/// Up to this many reads are not split.
 const MIN_BATCH: usize = 192;
 /// Clocks read in one go share a timestamp.
 const CLOCKS_PER_TIMESTAMP: usize = 64;
@@ -101,7 +102,7 @@ impl Table {
             self.read(access, 0..self.entries.len(), Parts::STAT);
             self.bounds.check(&mut self.entries, access);
         }
-        // They share a batch with the rest, because handing one to a worker costs more than they do.
+        // The witnesses join this batch, because handing one more to a worker would cost more.
         let witnesses = Witnesses::among(if has_programs { &self.entries } else { &[] });
         let parts = |entry: &Entry| if witnesses.include(entry) { own | Parts::EXE } else { own };
         self.read_each(access, 0..self.entries.len(), parts);
@@ -263,7 +264,7 @@ impl Table {
     ) {
         let is_due = |&index: &usize| self.request(index, &wanted).is_some();
         let due = Vec::from_iter(indices.into_iter().filter(is_due));
-        for indices in due.chunks(MIN_BATCH.max(due.len().div_ceil(BATCHES))) {
+        for indices in due.chunks(MIN_BATCH.max(due.len().div_ceil(MAX_BATCHES))) {
             let requests = indices.iter().filter_map(|&it| Some((it, self.request(it, &wanted)?)));
             self.carry_out(access, &Vec::from_iter(requests));
         }
