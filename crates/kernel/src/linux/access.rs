@@ -9,6 +9,7 @@ use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Cause, Gap, Source};
 
 use super::clocks::Clocks;
+use super::kept_files::KeptFiles;
 use super::mounts::{Mount, OwnMounts};
 use super::proc::{Proc, cause, lossy};
 use crate::probe::{Prober, Subject};
@@ -18,6 +19,7 @@ pub(super) struct Access {
     pub(super) clocks: Arc<dyn Clocks>,
     pub(super) prober: Prober,
     own_mounts: OwnMounts,
+    kept_files: KeptFiles,
     /// These two serve several sources, and are kept until the reading ends.
     mounts: Option<Result<Arc<[Mount]>, Cause>>,
     stat: Option<Result<Arc<str>, Cause>>,
@@ -26,7 +28,8 @@ pub(super) struct Access {
 impl Access {
     pub(super) fn new(proc: Proc, clocks: Arc<dyn Clocks>) -> Self {
         let own_mounts = OwnMounts::open(&proc);
-        Self { proc, clocks, prober: Prober::default(), own_mounts, mounts: None, stat: None }
+        let (prober, kept_files) = Default::default();
+        Self { proc, clocks, prober, own_mounts, kept_files, mounts: None, stat: None }
     }
 
     pub(super) fn expire(&mut self) {
@@ -53,10 +56,9 @@ impl Access {
             mount.kind != "proc" && below_proc.is_some_and(|it| Path::new(name).starts_with(it))
         };
         let proc = self.proc.clone();
-        let read = move || proc.rows(name);
         let bytes = match self.mounts().is_ok_and(|mounts| !mounts.iter().any(covers)) {
-            true => read(),
-            false => self.prober.read_one(Subject::Machine(name), read)?,
+            true => self.kept_files.read(&proc, name),
+            false => self.prober.read_one(Subject::Machine(name), move || proc.rows(name))?,
         };
         bytes.map(lossy).map_err(cause)
     }

@@ -5,6 +5,7 @@ mod cgroup;
 mod clocks;
 mod fs;
 mod inode;
+mod kept_files;
 mod kernel_log;
 mod mounts;
 mod net;

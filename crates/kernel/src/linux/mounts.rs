@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::SeekFrom;
 use xtop_plugin_samurai::lineage;
 use xtop_plugin_samurai::machine::Cause;
 
@@ -55,10 +54,7 @@ impl OwnMounts {
         let changed = poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default()));
         let list = match self.list.take().filter(|_| changed == Ok(0)) {
             Some(unchanged) => unchanged,
-            None => {
-                rustix::fs::seek(file, SeekFrom::Start(0)).map_err(cause)?;
-                parse(&read_rows(file.as_fd()).map_err(cause)?).into()
-            }
+            None => parse(&read_rows(file.as_fd()).map_err(cause)?).into(),
         };
         // `/proc` itself is mounted, so an empty table is a masked one.
         self.list = (!list.is_empty()).then_some(list);

@@ -1,19 +1,21 @@
 //! Reading files under `/proc` with as few system calls as it allows.
 
 use std::ffi::CStr;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags, RawDir};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::path::Arg;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::Cause;
 
-/// The folder `/proc`. It is the only descriptor kept, however many processes there are.
+const PAGE_BYTES: usize = 4 << 10;
+
+/// The folder `/proc`. No process's own files are kept open, so any number of processes can be read.
 #[derive(Clone)]
 pub(super) struct Proc(Arc<OwnedFd>);
 
@@ -57,10 +59,8 @@ impl Proc {
     /// A file that the kernel writes in one piece, so that a short read is its end.
     pub(super) fn record(&self, path: impl Arg, max_bytes: usize) -> Result<Vec<u8>, Errno> {
         let (file, mut bytes) = (self.file(path)?, Vec::new());
-        while bytes.len() == bytes.capacity() && bytes.len() < max_bytes {
-            bytes.reserve_exact(bytes.len().max(1000).min(max_bytes - bytes.len()));
-            retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut bytes)))?;
-        }
+        while append_page(file.as_fd(), &mut bytes)? == PAGE_BYTES && bytes.len() < max_bytes {}
+        bytes.truncate(max_bytes);
         Ok(bytes)
     }
 
@@ -85,7 +85,7 @@ impl Proc {
         mut visit: impl FnMut(BorrowedFd, &CStr, u32) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
         let folder = self.file(path)?;
-        let mut buffer = [std::mem::MaybeUninit::uninit(); 4 << 10];
+        let mut buffer = [MaybeUninit::uninit(); PAGE_BYTES];
         let mut entries = RawDir::new(&folder, &mut buffer);
         while let Some(entry) = entries.next().transpose()? {
             if let Some(number) = entry.file_name().to_str().ok().and_then(|name| name.parse().ok())
@@ -118,15 +118,21 @@ impl AsFd for Proc {
     }
 }
 
-/// The rest of a file. Unlike `read_to_end`, it does not ask for a size that these files lack.
+/// A file from its start. Unlike `read_to_end`, it does not ask for a size that these files lack.
 pub(super) fn read_rows(file: BorrowedFd) -> Result<Vec<u8>, Errno> {
     let mut bytes = Vec::new();
-    loop {
-        bytes.reserve(8 << 10);
-        if retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut bytes)))? == 0 {
-            return Ok(bytes);
-        }
-    }
+    while append_page(file, &mut bytes)? > 0 {}
+    Ok(bytes)
+}
+
+/// Reads on from where `bytes` ends, and gives the length of what it has added.
+fn append_page(file: BorrowedFd, bytes: &mut Vec<u8>) -> Result<usize, Errno> {
+    let mut page = [MaybeUninit::uninit(); PAGE_BYTES];
+    retry_on_intr(|| {
+        let (read, _) = rustix::io::pread(file, &mut page, bytes.len() as u64)?;
+        bytes.extend_from_slice(read);
+        Ok(read.len())
+    })
 }
 
 pub(super) fn lossy(bytes: Vec<u8>) -> String {

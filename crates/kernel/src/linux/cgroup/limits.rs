@@ -1,7 +1,7 @@
 //! The limits on a process's groups, and on each group above them.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 use xtop_plugin_samurai::Text;
@@ -16,6 +16,8 @@ use crate::rates::counters::{LimitCounters, Periods, QuotaCounters};
 
 /// v1 spells "no limit" as a number near 2^63.
 const UNLIMITED_BYTES: u64 = 1 << 62;
+/// The kernel fixes this number, as `CGROUP_NS_INIT_INO`.
+const INITIAL_NAMESPACE: &[u8] = b"cgroup:[4026531835]";
 const UNREADABLE: Gap = Source::Limits.gap(Cause::Unreadable);
 
 /// The names that differ between the versions.
@@ -69,11 +71,15 @@ pub(super) fn read(
     with_all: bool,
 ) -> Partial<LimitCounters> {
     let mut gaps = Vec::new();
+    // A tree's root can have no limits. In any other namespace, `/` is a group like the rest.
+    let sees_roots = proc.link("self/ns/cgroup").is_ok_and(|link| link == INITIAL_NAMESPACE);
     let mut groups = |controller| {
-        lineage(proc, mounts, membership, controller)
+        let mut groups = lineage(proc, mounts, membership, controller)
             .map(|own| own.last().filter(|_| with_all).map(Group::with_descendants).unwrap_or(own))
             .inspect_err(|&gap| gaps.push(gap))
-            .unwrap_or_default()
+            .unwrap_or_default();
+        groups.retain(|group| !(sees_roots && group.path == Path::new("/")));
+        groups
     };
     // In v2 all controllers share one tree, which is then listed once.
     let tree = |controller| membership.group(controller);

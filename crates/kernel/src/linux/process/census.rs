@@ -67,7 +67,7 @@ impl Counters {
     fn read(access: &mut Access, tasks: usize) -> Option<Self> {
         // It follows a line that can have thousands of counters.
         let forks = column(access.stat().ok()?.rsplit_once("\nprocesses ")?.1, 0)?;
-        let setting = |name| column::<u32>(&access.proc.text(name).ok()?, 0);
+        let mut setting = |name| column::<u32>(&access.machine_file(name).ok()?, 0);
         // `loadavg` has the last pid too, but container runtimes fake that file.
         let (last_pid, pid_max) =
             (setting("sys/kernel/ns_last_pid")?, setting("sys/kernel/pid_max")?);

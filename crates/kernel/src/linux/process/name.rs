@@ -14,8 +14,8 @@ pub(super) fn may_be_cut(short_name: &str) -> bool {
 }
 
 /// `None` if it is empty.
-pub(super) fn command(cmdline: &[u8]) -> Option<RawText> {
-    arguments(cmdline).next().map(|_| RawText::command(arguments(cmdline)))
+pub(super) fn command(texts: &Texts, cmdline: &[u8]) -> Option<RawText> {
+    arguments(cmdline).next().map(|_| texts.command(cmdline, arguments(cmdline)))
 }
 
 /// Completes a name that the kernel has cut, from the executable or else the script being run.

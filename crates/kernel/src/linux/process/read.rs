@@ -169,7 +169,7 @@ impl Reader<'_> {
                 self.observe(cmdline, Source::CommandLine)
             }
         };
-        let cmd = cmdline.as_ref().map(|cmdline| name::command(cmdline));
+        let cmd = cmdline.as_ref().map(|cmdline| name::command(self.texts, cmdline));
         // Without these the name stays as the kernel has it, and the program keeps their gaps.
         let name = name::whole_name(
             self.texts,
