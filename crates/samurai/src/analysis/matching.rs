@@ -2,21 +2,15 @@
 
 use std::time::Duration;
 
-use regex::{Regex, RegexBuilder};
-use regex_syntax::ast::{self, Ast, RepetitionKind, RepetitionRange};
 use serde::Deserialize;
 
+use super::needle::Needle;
 use crate::machine::{Cause, Detail, Gap, Observed, Process, Source, State};
 use crate::reading::Reading;
 use crate::{Error, Text};
 
 /// Matching is linear in the text, but a large regex on long command lines is slow all the same.
 const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
-const MAX_REGEX_BYTES: usize = 1 << 20;
-/// One match cannot be interrupted, and takes time in proportion to this.
-const MAX_EXPANDED_LENGTH: u64 = 1000;
-/// Signs that mean the same in a regex with or without Unicode.
-const PLAIN: &[u8] = b" -_/:=@|^$";
 /// The clock is looked at after this much text.
 const BYTES_BETWEEN_CHECKS: usize = 8 << 10;
 
@@ -38,36 +32,14 @@ pub(crate) enum Field {
 }
 
 pub(crate) struct Search<'a> {
-    regex: Regex,
+    needle: Needle,
     fields: &'a [Field],
 }
 
 impl<'a> Search<'a> {
     /// `argument` is the pattern's name, for an error.
     pub(crate) fn new(argument: &str, pattern: &str, fields: &'a [Field]) -> Result<Self, Error> {
-        let invalid =
-            |cause: &str| Error::Failed(format!("{argument} is not a valid regex: {cause}"));
-        let syntax = ast::parse::Parser::new().parse(pattern);
-        let syntax = syntax.map_err(|error| invalid(&error.kind().to_string()))?;
-        if expanded_length(&syntax) > MAX_EXPANDED_LENGTH {
-            return Err(Error::Failed(format!(
-                "{argument} would be slow to match: with its repeats written out, it is longer \
-                 than {MAX_EXPANDED_LENGTH} characters; use * or + in place of a large count"
-            )));
-        }
-        // With Unicode, k would match the Kelvin sign too and s the long s. For a plain word, that
-        // is not worth the 300 KB that compiling it takes.
-        let is_plain = pattern.bytes().all(|it| it.is_ascii_alphanumeric() || PLAIN.contains(&it));
-        let regex = RegexBuilder::new(pattern)
-            .unicode(!is_plain)
-            .case_insensitive(true)
-            .size_limit(MAX_REGEX_BYTES)
-            .build()
-            .map_err(|error| {
-                let error = error.to_string();
-                invalid(error.lines().last().unwrap_or_default().trim_start_matches("error: "))
-            })?;
-        Ok(Self { regex, fields })
+        Ok(Self { needle: Needle::new(argument, pattern)?, fields })
     }
 
     /// The processes that match, with `details`. Those that could not be looked into are noted.
@@ -80,7 +52,7 @@ impl<'a> Search<'a> {
         });
         let mut processes = reading.processes(&Vec::from_iter(searched.chain(details.to_vec())))?;
         let mut matcher = Matcher {
-            regex: &self.regex,
+            needle: &self.needle,
             reading,
             own_pid: reading.own_pid(),
             deadline: reading.working_time() + MAX_MATCHING_TIME,
@@ -111,7 +83,7 @@ impl<'a> Search<'a> {
 }
 
 struct Matcher<'a, 'm> {
-    regex: &'a Regex,
+    needle: &'a Needle,
     reading: &'a Reading<'m>,
     own_pid: crate::Pid,
     deadline: Duration,
@@ -155,7 +127,7 @@ impl Matcher<'_, '_> {
     /// A lone letter means what it does to `ps`, and not every name that contains it.
     fn finds_state(&mut self, state: State) -> bool {
         let letter = state.letter().map(String::from).unwrap_or_default();
-        self.finds_in(&letter) || self.regex.as_str().len() > 1 && self.finds_in(state.into())
+        self.finds_in(&letter) || !self.needle.is_one_letter() && self.finds_in(state.into())
     }
 
     fn finds_in_path(&mut self, path: Observed<&Option<Text>>) -> Result<bool, Gap> {
@@ -168,29 +140,6 @@ impl Matcher<'_, '_> {
             self.is_too_slow |= self.reading.working_time() > self.deadline;
         }
         self.bytes_unchecked += text.len();
-        !self.is_too_slow && self.regex.is_match(text)
-    }
-}
-
-/// How many characters and classes a regex has once its counted repeats are written out.
-/// The parser limits the nesting, and so the depth of this recursion.
-fn expanded_length(syntax: &Ast) -> u64 {
-    let sum = |parts: &[Ast]| parts.iter().map(expanded_length).fold(0, u64::saturating_add);
-    match syntax {
-        Ast::Repetition(repetition) => {
-            let times = match repetition.op.kind {
-                RepetitionKind::Range(
-                    RepetitionRange::Exactly(times)
-                    | RepetitionRange::AtLeast(times)
-                    | RepetitionRange::Bounded(_, times),
-                ) => times.max(1),
-                _ => 1,
-            };
-            expanded_length(&repetition.ast).saturating_mul(times.into())
-        }
-        Ast::Group(group) => expanded_length(&group.ast),
-        Ast::Alternation(alternation) => sum(&alternation.asts),
-        Ast::Concat(concatenation) => sum(&concatenation.asts),
-        _ => 1,
+        !self.is_too_slow && self.needle.is_in(text)
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod history;
 pub(crate) mod inspection;
 pub(crate) mod managers;
 pub(crate) mod matching;
+mod needle;
 pub(crate) mod network;
 pub(crate) mod rank;
 mod severity;
