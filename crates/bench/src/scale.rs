@@ -49,6 +49,7 @@ const CASES: &[Case] = &[
     rate("processes_top sort=memory group_by=name", &[], None),
     rate("processes_top sort=io", &[], None),
     rate("processes_search pattern=waker fields=cmd", &["pgrep -af waker"], None),
+    rate("processes_search pattern=wak.r$ fields=cmd", &["pgrep -af wak.r$"], None),
     rate("processes_tree", &["ps -eHo pid,rss,comm"], None),
     rate("system_summary", &[], None),
     rate("system_history", &[], None),

@@ -18,7 +18,8 @@ pub(super) enum Needle {
 impl Needle {
     /// `argument` is the pattern's name, for an error.
     pub(super) fn new(argument: &str, pattern: &str) -> Result<Self, Error> {
-        if pattern.bytes().all(|it| it.is_ascii_alphanumeric() || b" -_/:=@".contains(&it)) {
+        let is_literal = |byte: u8| byte.is_ascii_alphanumeric() || b" -_/:=@".contains(&byte);
+        if pattern.len() as u64 <= MAX_EXPANDED_LENGTH && pattern.bytes().all(is_literal) {
             return Ok(Self::Word(pattern.to_ascii_lowercase()));
         }
         let invalid =

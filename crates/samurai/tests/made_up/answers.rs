@@ -88,7 +88,7 @@ fn what_cannot_be_read_is_unknown_and_ranks_last() {
 fn a_search_reads_any_script_whether_or_not_its_pattern_is_a_plain_word() {
     let mut samurai = samurai();
     samurai.machine().add(50, &["/opt/Überwächter-Desk"]);
-    for pattern in ["-DESK$", "ÜBERWÄCHTER", "^.berw.chter", r"^\w{11}-"] {
+    for pattern in ["CHTER-desk", "-DESK$", "ÜBERWÄCHTER", "^.berw.chter", r"^\w{11}-"] {
         let found = column(&ask(&mut samurai, PROCESSES_SEARCH, pattern), "pid");
         assert_eq!(found, json!([50]), "{pattern}");
     }

@@ -14,6 +14,9 @@ fn limits(mount: &str, cgroups: &str, files: &[(&str, &str)]) -> Partial<LimitCo
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(file, text).unwrap();
     }
+    std::fs::create_dir_all(folder.path().join("self/ns")).unwrap();
+    std::os::unix::fs::symlink("cgroup:[4026532200]", folder.path().join("self/ns/cgroup"))
+        .unwrap();
     let mountinfo = format!("1 0 0:1 {}", mount.replace("POINT", folder.path().to_str().unwrap()));
     let mounts = crate::linux::mounts::parse(mountinfo.as_bytes());
     limits::read(
@@ -87,6 +90,12 @@ fn v1_inside_a_container_finds_its_group_at_the_mount_point_and_a_limit_above_it
     assert_eq!(memory(&found), [("/docker/1", MemoryLimitKind::Max, 1000, Some(500))]);
     assert_half_a_core(&found);
     assert_eq!(&*Membership::parse(cgroups).unwrap().cgroups().path, "/docker/1/app");
+}
+
+#[test]
+fn the_top_group_of_a_containers_own_namespace_has_limits() {
+    let found = limits(V2, "0::/\n", &[("memory.max", "1000\n")]).found;
+    assert_eq!(memory(&found), [("/", MemoryLimitKind::Max, 1000, None)]);
 }
 
 #[test]

@@ -108,6 +108,33 @@ fn each_masked_file_of_proc_gives_a_note_in_each_tool_that_uses_it() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_file_that_is_mounted_over_one_that_was_read_takes_its_place() {
+    in_namespaces(|| {
+        let mut server = Server::start();
+        let mut total = || server.call("system_summary", json!({}))["mem_total_gb"].take();
+        let real = total();
+        output("sed 's/^MemTotal:.*/MemTotal: 1073741824 kB/' /proc/meminfo > /mnt/meminfo");
+        output("mount --bind /mnt/meminfo /proc/meminfo");
+        assert_eq!(total(), 1024.0);
+        output("umount --lazy /proc/meminfo");
+        assert_eq!(total(), real);
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_server_with_few_descriptors_keeps_them_for_its_reads() {
+    in_namespaces(|| {
+        let mut server = as_nobody("ulimit -n 12; exec");
+        for tool in ["system_summary", "system_diagnose", "processes_top"] {
+            let notes = server.call_with_notes(tool, json!({})).1;
+            assert!(!notes.contains("out of descriptors"), "{tool}: {notes}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_machine_wide_file_that_hangs_spares_the_rest() {
     in_namespaces(|| {
         output("mkfifo /mnt/fifo && mount --bind /mnt/fifo /proc/meminfo");
