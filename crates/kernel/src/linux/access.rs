@@ -42,6 +42,13 @@ impl Access {
         mounts.clone().map_err(|cause| Source::Mounts.gap(cause))
     }
 
+    /// The same, read afresh. The kernel gives no sign when a filesystem's options change because
+    /// of an error, or through a mount in another namespace.
+    pub(super) fn mounts_with_current_options(&mut self) -> Result<Arc<[Mount]>, Gap> {
+        self.mounts = Some(self.own_mounts.read(&self.proc));
+        self.mounts()
+    }
+
     /// `/proc/stat`, which is slow on a machine with many cores.
     pub(super) fn stat(&mut self) -> Result<Arc<str>, Cause> {
         let stat = self.stat.take().unwrap_or_else(|| self.machine_file("stat").map(Arc::from));

@@ -17,10 +17,15 @@ const MOUNTINFO: &str = "self/mountinfo";
 /// The starts of the types that depend on a server or a daemon.
 const REMOTE: [&str; 9] = ["9p", "afs", "ceph", "cifs", "fuse", "lustre", "nfs", "smb", "virtiofs"];
 
-/// The server's own table, read again only when the kernel says that it has changed.
+/// The server's own table, parsed again only when it has changed.
 pub(super) struct OwnMounts {
     file: Option<OwnedFd>,
-    list: Option<Arc<[Mount]>>,
+    last: Option<MountTable>,
+}
+
+struct MountTable {
+    text: Vec<u8>,
+    mounts: Arc<[Mount]>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,20 +50,31 @@ pub(super) struct Mount {
 impl OwnMounts {
     /// The file is opened now, while there are descriptors to spare.
     pub(super) fn open(proc: &Proc) -> Self {
-        Self { file: proc.file(MOUNTINFO).ok(), list: None }
+        Self { file: proc.file(MOUNTINFO).ok(), last: None }
     }
 
+    /// Reads only if the kernel says that something was mounted, unmounted or remounted here.
     pub(super) fn current(&mut self, proc: &Proc) -> Result<Arc<[Mount]>, Cause> {
-        let file = self.file.take().map_or_else(|| proc.file(MOUNTINFO), Ok).map_err(cause)?;
-        let file = &*self.file.insert(file);
-        let changed = poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default()));
-        let list = match self.list.take().filter(|_| changed == Ok(0)) {
-            Some(unchanged) => unchanged,
-            None => parse(&read_rows(file.as_fd()).map_err(cause)?).into(),
+        let is_unchanged = |file| {
+            poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(0)
         };
+        match (&self.file, &self.last) {
+            (Some(file), Some(last)) if is_unchanged(file) => Ok(last.mounts.clone()),
+            _ => self.read(proc),
+        }
+    }
+
+    pub(super) fn read(&mut self, proc: &Proc) -> Result<Arc<[Mount]>, Cause> {
+        let last = self.last.take();
+        let file = self.file.take().map_or_else(|| proc.file(MOUNTINFO), Ok).map_err(cause)?;
+        let text = read_rows(self.file.insert(file).as_fd()).map_err(cause)?;
+        let same = last.filter(|last| last.text == text);
+        let table = same.unwrap_or_else(|| MountTable { mounts: parse(&text).into(), text });
         // `/proc` itself is mounted, so an empty table is a masked one.
-        self.list = (!list.is_empty()).then_some(list);
-        self.list.clone().ok_or(Cause::Unreadable)
+        if table.mounts.is_empty() {
+            return Err(Cause::Unreadable);
+        }
+        Ok(self.last.insert(table).mounts.clone())
     }
 }
 

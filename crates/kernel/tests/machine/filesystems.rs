@@ -27,6 +27,20 @@ fn ext4_that_an_error_has_stopped_is_critical_and_one_that_was_remounted_is_not(
 }
 
 #[test]
+fn btrfs_that_loses_its_disk_under_a_running_server_is_critical() {
+    let _disk = set_up(
+        "vgcreate -qy vg /dev/vdc && lvcreate -qy -L 200M -n data vg && mkfs.btrfs -qf /dev/vg/data \
+         && mkdir -p /mnt/data && mount /dev/vg/data /mnt/data",
+        "umount /mnt/data && vgremove -qf vg",
+    );
+    let mut server = Server::start();
+    assert!(!kinds(&server.diagnose()).contains(&"read_only"));
+
+    output("dmsetup wipe_table vg-data && echo > /mnt/data/file && ! sync -f /mnt/data");
+    assert_eq!(finding(&server.diagnose(), "read_only")["severity"], "Critical");
+}
+
+#[test]
 fn btrfs_on_lvm_has_rates_and_a_mapped_file_is_found_by_its_hard_link() {
     let _disk = set_up(
         "vgcreate -qy vg /dev/vdc && lvcreate -qy -L 200M -n data vg && mkfs.btrfs -qf /dev/vg/data \
