@@ -23,17 +23,18 @@ pub(super) struct Access {
     /// These two serve several sources, and are kept until the reading ends.
     mounts: Option<Result<Arc<[Mount]>, Cause>>,
     stat: Option<Result<Arc<str>, Cause>>,
+    has_current_options: bool,
 }
 
 impl Access {
     pub(super) fn new(proc: Proc, clocks: Arc<dyn Clocks>) -> Self {
         let own_mounts = OwnMounts::open(&proc);
-        let (prober, kept_files) = Default::default();
-        Self { proc, clocks, prober, own_mounts, kept_files, mounts: None, stat: None }
+        let (prober, kept_files, mounts, stat, has_current_options) = Default::default();
+        Self { proc, clocks, prober, own_mounts, kept_files, mounts, stat, has_current_options }
     }
 
     pub(super) fn expire(&mut self) {
-        (self.mounts, self.stat) = (None, None);
+        (self.mounts, self.stat, self.has_current_options) = (None, None, false);
     }
 
     /// The server's own, without those that another mount covers.
@@ -42,10 +43,12 @@ impl Access {
         mounts.clone().map_err(|cause| Source::Mounts.gap(cause))
     }
 
-    /// The same, read afresh. The kernel gives no sign when a filesystem's options change because
+    /// The same, read in this reading. The kernel gives no sign when a filesystem's options change because
     /// of an error, or through a mount in another namespace.
     pub(super) fn mounts_with_current_options(&mut self) -> Result<Arc<[Mount]>, Gap> {
-        self.mounts = Some(self.own_mounts.read(&self.proc));
+        if !std::mem::replace(&mut self.has_current_options, true) {
+            self.mounts = Some(self.own_mounts.read(&self.proc));
+        }
         self.mounts()
     }
 

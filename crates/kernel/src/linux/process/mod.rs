@@ -1,5 +1,6 @@
 //! Processes: the incremental table, and the reads of single ones.
 
+mod batches;
 mod bounds;
 mod census;
 mod descriptors;

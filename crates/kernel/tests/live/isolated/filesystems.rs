@@ -63,6 +63,21 @@ fn a_full_filesystem_is_found_behind_a_read_only_bind() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_running_server_sees_a_remount_that_is_made_in_another_mount_namespace() {
+    in_namespaces(|| {
+        output("mkdir /mnt/data && mount -t tmpfs -o size=1m data /mnt/data");
+        let mut server = Server::start();
+        let mut is_read_only = || {
+            row(&server.call("disks_usage", json!({})), "mount", "/mnt/data")["read_only"] == true
+        };
+        assert!(!is_read_only());
+        output("unshare -m mount -o remount,ro /mnt/data");
+        assert!(is_read_only());
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_full_filesystem_is_found_in_another_mount_namespace_by_every_tool() {
     in_namespaces(|| {
         let inside = Child::script(&format!(
