@@ -51,7 +51,7 @@ pub(crate) struct Linux {
     users: Users,
     kernel_log: KernelLog,
     /// Only a server that samples watches them.
-    unit_starts: LazyCell<Option<UnitStarts>>,
+    unit_starts: LazyCell<UnitStarts>,
 }
 
 impl Linux {
@@ -69,7 +69,7 @@ impl Linux {
             files: FileIndex::default(),
             users: Users::default(),
             kernel_log: KernelLog::default(),
-            unit_starts: LazyCell::new(UnitStarts::watch),
+            unit_starts: LazyCell::new(UnitStarts::new),
         })
     }
 }
@@ -198,7 +198,7 @@ impl Gauges for Linux {
     }
 
     fn started_units(&mut self) -> Vec<Text> {
-        self.unit_starts.as_ref().map(UnitStarts::take).unwrap_or_default()
+        self.unit_starts.take()
     }
 
     fn process_of_thread(&mut self, tid: Pid) -> Option<Pid> {

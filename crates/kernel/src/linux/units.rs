@@ -12,14 +12,15 @@ use xtop_plugin_samurai::Text;
 const TRIGGERS: [&str; 2] = ["timer", "path"];
 
 pub(super) struct UnitStarts {
-    events: OwnedFd,
-    /// Each with its watch.
-    managers: Vec<(i32, Manager)>,
+    /// `None` for as long as there is no systemd, or the user is out of inotify instances.
+    events: Option<OwnedFd>,
+    managers: [Manager; 2],
 }
 
 /// The system's systemd, or the user's.
 struct Manager {
     links: PathBuf,
+    watch: Option<i32>,
     /// Where its units' files may be. Only their names are looked at.
     unit_folders: Vec<PathBuf>,
     /// How the control groups of its units start, as far as that tells the two apart.
@@ -27,39 +28,43 @@ struct Manager {
 }
 
 impl UnitStarts {
-    /// `None` without systemd.
-    pub(super) fn watch() -> Option<Self> {
-        let managers = [Manager::of_system(), Manager::of_user()];
-        let flags = CreateFlags::NONBLOCK | CreateFlags::CLOEXEC;
-        let events =
-            managers.iter().any(|it| it.links.is_dir()).then(|| inotify::init(flags))?.ok()?;
-        let managers = managers.into_iter().filter_map(|manager| {
-            let watch = inotify::add_watch(
-                &events,
-                &manager.links,
-                WatchFlags::CREATE | WatchFlags::MOVED_TO,
-            );
-            Some((watch.ok()?, manager))
-        });
-        Some(Self { managers: managers.collect(), events })
+    pub(super) fn new() -> Self {
+        Self { events: None, managers: [Manager::of_system(), Manager::of_user()] }
     }
 
     /// Those since the last call, each as the path of a control group.
-    pub(super) fn take(&self) -> Vec<Text> {
+    pub(super) fn take(&mut self) -> Vec<Text> {
+        let started = self.events.as_ref().map(|events| self.started(events)).unwrap_or_default();
+        self.renew_watches();
+        started
+    }
+
+    fn started(&self, events: &OwnedFd) -> Vec<Text> {
         let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
-        let (mut events, mut started) =
-            (inotify::Reader::new(&self.events, &mut buffer), Vec::new());
+        let (mut events, mut started) = (inotify::Reader::new(events, &mut buffer), Vec::new());
         while let Ok(event) = events.next() {
             let unit =
                 event.file_name().and_then(|name| name.to_str().ok()?.strip_prefix("invocation:"));
-            let watched = self.managers.iter().find(|(watch, _)| *watch == event.wd());
-            if let (Some(unit), Some((_, manager))) = (unit, watched)
+            let manager = self.managers.iter().find(|manager| manager.watch == Some(event.wd()));
+            if let (Some(unit), Some(manager)) = (unit, manager)
                 && !manager.has_trigger_for(unit)
             {
                 started.push(Text::new(format!("{}{unit}", manager.group)));
             }
         }
         started
+    }
+
+    /// A user's systemd comes and goes with their logins. A watch that still stands stays as it is.
+    fn renew_watches(&mut self) {
+        if self.events.is_none() && self.managers.iter().any(|it| it.links.is_dir()) {
+            self.events = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
+        }
+        let Some(events) = &self.events else { return };
+        let flags = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MASK_ADD;
+        for manager in &mut self.managers {
+            manager.watch = inotify::add_watch(events, &manager.links, flags).ok();
+        }
     }
 }
 
@@ -74,6 +79,7 @@ impl Manager {
         ];
         Self {
             links: "/run/systemd/units".into(),
+            watch: None,
             unit_folders: folders.map(PathBuf::from).into(),
             group: "/",
         }
@@ -89,7 +95,7 @@ impl Manager {
             "/etc/systemd/user".into(),
             "/usr/lib/systemd/user".into(),
         ];
-        Self { links: runtime.join("units"), unit_folders, group: "/user@.service/" }
+        Self { links: runtime.join("units"), watch: None, unit_folders, group: "/user@.service/" }
     }
 
     /// `a@b.service` may have its timer from the template `a@.timer`.
@@ -99,5 +105,26 @@ impl Manager {
         let mut files =
             names.into_iter().flat_map(|name| TRIGGERS.map(|kind| format!("{name}.{kind}")));
         files.any(|file| self.unit_folders.iter().any(|folder| folder.join(&file).exists()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_systemd_that_comes_later_or_comes_back_is_watched() {
+        let runtime = tempfile::tempdir().unwrap();
+        let manager = |name| Manager { links: runtime.path().join(name), ..Manager::of_system() };
+        let mut starts = UnitStarts { events: None, managers: ["system", "user"].map(manager) };
+        let links = runtime.path().join("user");
+        assert_eq!(starts.take(), []);
+        for _login in 0..2 {
+            std::fs::create_dir(&links).unwrap();
+            assert_eq!(starts.take(), []);
+            std::os::unix::fs::symlink("id", links.join("invocation:app.service")).unwrap();
+            assert_eq!(starts.take(), [Text::new("/app.service")]);
+            std::fs::remove_dir_all(&links).unwrap();
+        }
     }
 }
