@@ -31,7 +31,7 @@ fn changeling() -> Child {
 
 fn wait_until_asleep(child: &Child) {
     let read = |file| std::fs::read_to_string(format!("/proc/{}/{file}", child.id())).unwrap();
-    while !read("stat").contains(") S ") {
+    while !read("stat").contains(") S ") || read("wchan") == "0" {
         std::thread::yield_now();
     }
 }

@@ -7,12 +7,14 @@ use super::parts::Parts;
 use crate::linux::access::Access;
 use crate::linux::proc::field;
 
-/// The kernel gives pages to a sleeper when swap is turned off, and when it makes huge pages.
-const COUNTERS: [&str; 3] = ["pswpin", "zswpin", "thp_collapse_alloc"];
+/// The kernel gives pages to a sleeper when swap is turned off, and when it makes huge pages. Pages
+/// that are all zero, or still in the swap cache, come back without being read from swap.
+const COUNTERS: [&str; 5] =
+    ["pswpin", "zswpin", "swpin_zero", "nr_swapcached", "thp_collapse_alloc"];
 
 #[derive(Default)]
 pub(super) struct Bounds {
-    counters: Option<[Option<u64>; 3]>,
+    counters: Option<[Option<u64>; COUNTERS.len()]>,
 }
 
 impl Bounds {

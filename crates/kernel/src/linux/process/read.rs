@@ -261,10 +261,12 @@ impl Reader<'_> {
         let ids =
             if tasks.are_several { self.proc.threads(pid).unwrap_or_default() } else { vec![pid] };
         let reasons = Vec::from_iter(
-            ids.into_iter().filter_map(|tid| Waiter { proc: self.proc, pid, tid }.reason()),
+            ids.iter().filter_map(|&tid| Waiter { proc: self.proc, pid, tid }.reason()),
         );
         let is_hidden =
             reasons.is_empty() && self.proc.link(self.path("cwd")) == Err(Errno::ACCESS);
+        // On a busy core, a thread's is blank for some milliseconds after it has gone to sleep too.
+        self.has_passing_gap |= reasons.len() < ids.len() && !is_hidden;
         self.hints.add_if(Hint::WaitsForLock, is_hidden);
         self.hints.add_if(Hint::WaitsUnusually, reasons.is_empty());
         reasons.into_iter().for_each(|reason| self.hints.add_wait(reason));

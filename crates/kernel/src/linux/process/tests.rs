@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use xtop_plugin_samurai::machine::{
-    Budget, Cause, Detail, Gap, Process, Scope, Source, State, Unattended,
+    Budget, Cause, Detail, Gap, Hint, Process, Scope, Source, State, Unattended,
 };
 use xtop_plugin_samurai::{Pid, lock};
 
@@ -178,6 +178,18 @@ fn what_changes_during_sleep_is_read_whenever_it_is_asked_for() {
     let frozen = fake.process(405, &details).unwrap();
     assert_eq!(frozen.state.required(), Ok(State::UninterruptibleDiskSleep));
     assert_eq!(frozen.memory.required(), Ok(2 * procfs::page_size()));
+}
+
+#[test]
+fn a_wait_that_did_not_show_yet_is_read_again() {
+    let mut fake = Fake::new();
+    for (wchan, held_up) in [("0", 0), ("pipe_write", 1)] {
+        fake.write("405/wchan", wchan);
+        fake.write("405/task/405/wchan", wchan);
+        fake.read(&[]);
+        let hinted = fake.table.hinted(&mut fake.access, Scope::Only(&[405]), Hint::HeldUp);
+        assert_eq!(hinted.unwrap().found.len(), held_up);
+    }
 }
 
 #[test]
