@@ -23,33 +23,35 @@ pub(super) struct Access {
     /// These two serve several sources, and are kept until the reading ends.
     mounts: Option<Result<Arc<[Mount]>, Cause>>,
     stat: Option<Result<Arc<str>, Cause>>,
-    has_current_options: bool,
+    /// Whether `mounts` comes from this reading.
+    has_read_mounts: bool,
 }
 
 impl Access {
     pub(super) fn new(proc: Proc, clocks: Arc<dyn Clocks>) -> Self {
         let own_mounts = OwnMounts::open(&proc);
-        let (prober, kept_files, mounts, stat, has_current_options) = Default::default();
-        Self { proc, clocks, prober, own_mounts, kept_files, mounts, stat, has_current_options }
+        let (prober, kept_files, mounts, stat, has_read_mounts) = Default::default();
+        Self { proc, clocks, prober, own_mounts, kept_files, mounts, stat, has_read_mounts }
     }
 
     pub(super) fn expire(&mut self) {
-        (self.mounts, self.stat, self.has_current_options) = (None, None, false);
+        (self.mounts, self.stat, self.has_read_mounts) = (None, None, false);
     }
 
     /// The server's own, without those that another mount covers.
     pub(super) fn mounts(&mut self) -> Result<Arc<[Mount]>, Gap> {
-        let mounts = self.mounts.get_or_insert_with(|| self.own_mounts.current(&self.proc));
-        mounts.clone().map_err(|cause| Source::Mounts.gap(cause))
-    }
-
-    /// The same, read in this reading. The kernel gives no sign when a filesystem's options change because
-    /// of an error, or through a mount in another namespace.
-    pub(super) fn mounts_with_current_options(&mut self) -> Result<Arc<[Mount]>, Gap> {
-        if !std::mem::replace(&mut self.has_current_options, true) {
+        if !std::mem::replace(&mut self.has_read_mounts, true) {
             self.mounts = Some(self.own_mounts.read(&self.proc));
         }
-        self.mounts()
+        self.mounts_at_last_event()
+    }
+
+    /// Far cheaper than [`mounts`](Self::mounts), and enough to tell what is on `/proc` and where
+    /// the cgroups are. But no event comes when an error stops a filesystem, when another namespace
+    /// remounts it, or when a folder above it is renamed.
+    pub(super) fn mounts_at_last_event(&mut self) -> Result<Arc<[Mount]>, Gap> {
+        let mounts = self.mounts.get_or_insert_with(|| self.own_mounts.at_last_event(&self.proc));
+        mounts.clone().map_err(|cause| Source::Mounts.gap(cause))
     }
 
     /// `/proc/stat`, which is slow on a machine with many cores.
@@ -66,7 +68,8 @@ impl Access {
             mount.kind != "proc" && below_proc.is_some_and(|it| Path::new(name).starts_with(it))
         };
         let proc = self.proc.clone();
-        let bytes = match self.mounts().is_ok_and(|mounts| !mounts.iter().any(covers)) {
+        let bytes = match self.mounts_at_last_event().is_ok_and(|mounts| !mounts.iter().any(covers))
+        {
             true => self.kept_files.read(&proc, name),
             false => self.prober.read_one(Subject::Machine(name), move || proc.rows(name))?,
         };
@@ -97,6 +100,6 @@ impl Access {
             let capabilities = rustix::thread::capabilities(None);
             capabilities.is_ok_and(|it| it.effective.contains(CapabilitySet::SYS_PTRACE))
         };
-        self.mounts().is_ok_and(|mounts| mounts.iter().any(hides)) && !may_see_all()
+        self.mounts_at_last_event().is_ok_and(|mounts| mounts.iter().any(hides)) && !may_see_all()
     }
 }

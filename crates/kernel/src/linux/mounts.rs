@@ -54,7 +54,7 @@ impl OwnMounts {
     }
 
     /// Reads only if the kernel says that something was mounted, unmounted or remounted here.
-    pub(super) fn current(&mut self, proc: &Proc) -> Result<Arc<[Mount]>, Cause> {
+    pub(super) fn at_last_event(&mut self, proc: &Proc) -> Result<Arc<[Mount]>, Cause> {
         let is_unchanged = |file| {
             poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(0)
         };

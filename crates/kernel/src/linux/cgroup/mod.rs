@@ -23,7 +23,7 @@ pub(super) fn limits(
     access: &mut Access,
     scope: LimitScope,
 ) -> Result<Partial<LimitCounters>, Gap> {
-    let (proc, mounts) = (access.proc.clone(), access.mounts()?);
+    let (proc, mounts) = (access.proc.clone(), access.mounts_at_last_event()?);
     let file = match scope {
         LimitScope::Server | LimitScope::All => "self/cgroup".to_owned(),
         LimitScope::Process(pid) => format!("{pid}/cgroup"),
@@ -45,7 +45,7 @@ pub(super) fn limits(
 /// In rising order, the threads that are in all the groups that `file`, a `/proc/<pid>/cgroup`,
 /// names for the controllers that we show. `None` if one of those groups cannot be read.
 pub(super) fn members(access: &mut Access, file: &str) -> Option<Vec<Pid>> {
-    let (proc, mounts) = (access.proc.clone(), access.mounts().ok()?);
+    let (proc, mounts) = (access.proc.clone(), access.mounts_at_last_event().ok()?);
     let membership = Membership::parse(file).ok()?;
     let trees = Membership::CONTROLLERS.iter().filter_map(|it| Some((it, membership.group(it)?.0)));
     let lists = trees.map(|(controller, version)| {
@@ -83,7 +83,7 @@ pub(super) fn is_frozen(proc: &Proc, mounts: &[Mount], pid: Pid) -> bool {
 pub(super) fn may_freeze_sleepers(access: &mut Access) -> bool {
     let is_freezer = |mount: &&Mount| mount.kind == "cgroup" && mount.has_option("freezer");
     let has_groups = |mount: &Mount| mount.point.metadata().is_ok_and(|it| it.nlink() != 2);
-    access.mounts().unwrap_or_default().iter().filter(is_freezer).any(has_groups)
+    access.mounts_at_last_event().unwrap_or_default().iter().filter(is_freezer).any(has_groups)
 }
 
 /// systemd opens a unit's sockets from inside that unit's group, whose id is its folder's inode.

@@ -50,8 +50,7 @@ pub(in crate::linux) fn filesystems(
     table: &mut Table,
 ) -> Result<Partial<Vec<Filesystem>>, Gap> {
     let (mut gaps, mut seen) = (Vec::new(), HashSet::new());
-    let mounts = access.mounts_with_current_options()?;
-    let mut candidates = one_for_each_filesystem(&mounts, None, &mut seen);
+    let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut seen);
     let members = match table.in_other_mounts(access, false) {
         Ok(members) => members.merge_into(&mut gaps),
         Err(gap) => Partial { found: Vec::new(), gaps: vec![gap] }.merge_into(&mut gaps),
@@ -84,8 +83,7 @@ pub(in crate::linux) fn filesystems(
 
 /// A filesystem that does not answer is left out, and shows among [`filesystems`].
 pub(in crate::linux) fn free_space(access: &mut Access) -> Result<Vec<FreeSpace>, Gap> {
-    let mounts = access.mounts_with_current_options()?;
-    let mut candidates = one_for_each_filesystem(&mounts, None, &mut HashSet::new());
+    let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut HashSet::new());
     candidates.retain(|it| !it.mount.is_remote() && !it.mount.is_read_only);
     let inputs = candidates.into_iter().map(|it| (Subject::Filesystem(it.mount.device), it.mount));
     let spaces = access.prober.read(inputs, |mount: Mount| {

@@ -78,6 +78,21 @@ fn a_running_server_sees_a_remount_that_is_made_in_another_mount_namespace() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_running_server_follows_a_mount_when_a_folder_above_it_is_renamed() {
+    in_namespaces(|| {
+        output("mkdir -p /mnt/old/data && mount -t tmpfs -o size=1m data /mnt/old/data");
+        let mut server = Server::start();
+        server.call("disks_usage", json!({}));
+        output("mv /mnt/old /mnt/new");
+        let notes = server.call_with_notes("folder_usage", json!({"path": "/mnt/new"})).1;
+        assert_contains(&notes, "are not counted: 1");
+        let disks = server.call("disks_usage", json!({}));
+        assert_eq!(row(&disks, "mount", "/mnt/new/data")["device"], "data");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_full_filesystem_is_found_in_another_mount_namespace_by_every_tool() {
     in_namespaces(|| {
         let inside = Child::script(&format!(
