@@ -16,7 +16,7 @@ use crate::rates::counters::{LimitCounters, Periods, QuotaCounters};
 
 /// v1 spells "no limit" as a number near 2^63.
 const UNLIMITED_BYTES: u64 = 1 << 62;
-/// Every kernel gives its initial cgroup namespace this number.
+/// The number is `CGROUP_NS_INIT_INO`, in `linux/nsfs.h`.
 const INITIAL_NAMESPACE: &[u8] = b"cgroup:[4026531835]";
 const UNREADABLE: Gap = Source::Limits.gap(Cause::Unreadable);
 

@@ -4,12 +4,18 @@
 //! What is left to go by is the record of errors in sysfs.
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use procfs::FromRead;
+use procfs::{FromRead, KernelVersion};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::linux::mounts::Mount;
+
+static TABLE_SHOWS_A_STOP: LazyLock<bool> = LazyLock::new(|| {
+    let version = rustix::system::uname().release().to_string_lossy().parse::<KernelVersion>();
+    version.is_ok_and(|version| version >= KernelVersion::new(6, 15, 0))
+});
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Errors {
@@ -19,14 +25,13 @@ pub(super) enum Errors {
     StoppedWrites,
 }
 
-/// `None` for another type of filesystem, or if sysfs does not tell.
+/// `None` for another type of filesystem, if the mount table tells enough, or if sysfs does not tell.
 pub(super) fn errors(mount: &Mount) -> Option<Errors> {
+    if !mount.kind.starts_with("ext") || !mount.has_option("ro") && *TABLE_SHOWS_A_STOP {
+        return None;
+    }
     let (major, minor) = (rustix::fs::major(mount.device), rustix::fs::minor(mount.device));
-    let link = mount
-        .kind
-        .starts_with("ext")
-        .then(|| std::fs::read_link(format!("/sys/dev/block/{major}:{minor}")));
-    let link = link?.ok()?;
+    let link = std::fs::read_link(format!("/sys/dev/block/{major}:{minor}")).ok()?;
     let disk = link.file_name()?;
     let read = |folder: &str, file: &str| {
         std::fs::read_to_string(Path::new(folder).join(disk).join(file)).ok()

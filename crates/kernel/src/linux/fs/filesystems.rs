@@ -18,7 +18,7 @@ use super::sizes::Statfs;
 use crate::linux::access::Access;
 use crate::linux::mounts::Mount;
 use crate::linux::proc::{cause, is_absent};
-use crate::linux::process::{Member, Table};
+use crate::linux::process::{Member, Table, Texts};
 use crate::probe::Subject;
 
 /// Types that hold no data. Asking `autofs` would also mount something.
@@ -75,7 +75,7 @@ pub(in crate::linux) fn filesystems(
 
     let mut found: Vec<Filesystem> = Vec::new();
     for (candidate, probed) in local.iter().chain(&remote).zip(answers) {
-        let filesystem = candidate.filesystem(probed, &mut gaps);
+        let filesystem = candidate.filesystem(probed, table.texts(), &mut gaps);
         found.extend(filesystem.filter(|it| !is_overlay_on_any(it, &found)));
     }
     Ok(Partial { found, gaps })
@@ -182,7 +182,12 @@ impl Candidate {
     }
 
     /// `None` if it has no size, has just been unmounted, or is off limits.
-    fn filesystem(&self, probed: Result<Probed, Cause>, gaps: &mut Vec<Gap>) -> Option<Filesystem> {
+    fn filesystem(
+        &self,
+        probed: Result<Probed, Cause>,
+        texts: &Texts,
+        gaps: &mut Vec<Gap>,
+    ) -> Option<Filesystem> {
         let sizes = match probed.as_ref().map(|probed| probed.statfs) {
             Ok(Ok(statfs)) => Ok(statfs.sizes()?),
             Ok(Err(error)) if is_absent(error) => return None,
@@ -193,11 +198,11 @@ impl Candidate {
             Ok(Err(error)) => Err(cause(error)),
             Err(&cause) => Err(cause),
         };
-        let text = |path: &Path| Text::new(path.as_os_str().as_bytes());
+        let text = |path: &Path| texts.get(path.as_os_str().as_bytes()).masked().clone();
         Some(Filesystem {
             mount: text(&self.mount.point),
             device: text(&self.mount.source),
-            kind: Text::new(&self.mount.kind),
+            kind: text(self.mount.kind.as_ref()),
             writability: probed
                 .as_ref()
                 .map_or_else(|_| self.writability(None), |it| it.writability),

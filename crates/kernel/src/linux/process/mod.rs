@@ -31,5 +31,6 @@ pub(super) use namespaces::{Member, NamespaceId};
 pub(super) use signal::hold;
 pub(super) use table::Table;
 pub(super) use tasks::{Resource, compare_files};
+pub(super) use texts::Texts;
 pub(super) use threads::{process_of_thread, scheduling, thread_counters, threads};
 pub(super) use wait::Waiter;

@@ -59,6 +59,10 @@ impl Table {
         (self.reading, self.is_scanned) = (self.reading.wrapping_add(1), false);
     }
 
+    pub(in crate::linux) fn texts(&self) -> &Texts {
+        &self.texts
+    }
+
     pub(super) fn read_all(
         &mut self,
         access: &mut Access,

@@ -16,7 +16,7 @@ const MAX_TEXT_BYTES: usize = 2048;
 const MAX_COMMANDS: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Texts {
+pub(in crate::linux) struct Texts {
     names: Cache<RawText>,
     commands: Cache<RawText>,
     groups: Cache<Option<Arc<Groups>>>,
@@ -33,7 +33,7 @@ pub(super) struct Groups {
 struct Cache<T>(Mutex<HashMap<Box<[u8]>, T>>);
 
 impl Texts {
-    pub(super) fn get(&self, bytes: &[u8]) -> RawText {
+    pub(in crate::linux) fn get(&self, bytes: &[u8]) -> RawText {
         self.names.get(bytes, MAX_TEXTS, || RawText::new(bytes))
     }
 
