@@ -184,7 +184,6 @@ fn what_changes_during_sleep_is_read_whenever_it_is_asked_for() {
 fn a_wait_that_did_not_show_yet_is_read_again() {
     let mut fake = Fake::new();
     for (wchan, held_up) in [("0", 0), ("pipe_write", 1)] {
-        fake.write("405/wchan", wchan);
         fake.write("405/task/405/wchan", wchan);
         fake.read(&[]);
         let hinted = fake.table.hinted(&mut fake.access, Scope::Only(&[405]), Hint::HeldUp);
