@@ -74,6 +74,8 @@ fn the_incremental_reader_matches_a_fresh_one_under_churn() {
         Detail::Cgroups,
     ];
     let (mut incremental, mut children, mut ever) = (linux(), Vec::new(), Vec::new());
+    // It reads so few processes that it keeps their files open.
+    let mut keeping = linux();
     for round in 0..60 {
         children.push(changeling());
         ever.extend(children.last().map(Child::id));
@@ -85,6 +87,9 @@ fn the_incremental_reader_matches_a_fresh_one_under_churn() {
         let view_now = view(&mut incremental, &ever, &details);
         assert_eq!(view_now.len(), children.len());
         assert_eq!(view_now, view(&mut linux(), &ever, &details));
+        begin(&mut keeping);
+        let pids = Vec::from_iter(children.iter().map(Child::id));
+        assert_eq!(view_now, keeping.processes(Scope::Only(&pids), &details).unwrap().found);
     }
     children.into_iter().for_each(end);
 }

@@ -19,7 +19,8 @@ pub(super) struct Access {
     pub(super) clocks: Arc<dyn Clocks>,
     pub(super) prober: Prober,
     own_mounts: OwnMounts,
-    kept_files: KeptFiles,
+    /// With the mount table under which they were opened.
+    kept_files: Option<(Arc<KeptFiles>, Arc<[Mount]>)>,
     /// These two serve several sources, and are kept until the reading ends.
     mounts: Option<Result<Arc<[Mount]>, Cause>>,
     stat: Option<Result<Arc<str>, Cause>>,
@@ -36,6 +37,18 @@ impl Access {
 
     pub(super) fn expire(&mut self) {
         (self.mounts, self.stat, self.has_read_mounts) = (None, None, false);
+        if let Some((files, _)) = &self.kept_files {
+            files.close_old(self.clocks.uptime());
+        }
+    }
+
+    /// `/proc`, for the files that are worth [keeping open](super::kept_files).
+    pub(super) fn keeping_proc(&mut self) -> Proc {
+        let Ok(mounts) = self.mounts_at_last_event() else { return self.proc.clone() };
+        // A new mount can make a path lead to another file.
+        self.kept_files.take_if(|(_, earlier)| !Arc::ptr_eq(earlier, &mounts));
+        let new = || (Arc::new(KeptFiles::new(self.clocks.uptime())), mounts);
+        self.proc.keeping(self.kept_files.get_or_insert_with(new).0.clone())
     }
 
     /// The server's own, without those that another mount covers.
@@ -70,7 +83,7 @@ impl Access {
         let proc = self.proc.clone();
         let bytes = match self.mounts_at_last_event().is_ok_and(|mounts| !mounts.iter().any(covers))
         {
-            true => self.kept_files.read(&proc, name),
+            true => self.keeping_proc().rows(name),
             false => self.prober.read_one(Subject::Machine(name), move || proc.rows(name))?,
         };
         bytes.map(lossy).map_err(cause)

@@ -71,6 +71,7 @@ impl Clocks for SystemClocks {
 }
 
 /// The id is what `clock_getcpuclockid` gives, without its second system call.
+#[inline]
 fn read_cpu_clock(pid: Pid) -> Option<u64> {
     const CPUCLOCK_SCHED: i32 = 2;
     let id = !i32::try_from(pid).ok().filter(|_| pid <= MAX_PID)? << 3 | CPUCLOCK_SCHED;

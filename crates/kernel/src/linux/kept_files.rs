@@ -1,29 +1,87 @@
-//! The machine-wide files of `/proc`, kept open because opening one costs more than reading it.
+//! Files that are read again and again, kept open because opening one costs more than reading it.
+//!
+//! This suits only a file that the kernel writes anew for each read from its start, and that fails
+//! once its process, group or module has gone.
 
-use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::ffi::{CStr, CString};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use rustix::io::{Errno, fcntl_dupfd_cloexec};
+use rustix::process::{Resource, getrlimit};
+use xtop_plugin_samurai::lock;
 
-use super::proc::{Proc, read_rows};
-
-/// Lower numbers are left to other reads. So under a low limit on descriptors, no file is kept.
+/// Lower numbers are left to other reads, in case the limit on descriptors is lowered.
 const FIRST_DESCRIPTOR: RawFd = 32;
+/// Kept files take at most an eighth of the server's descriptors, or of this many.
+const USUAL_LIMIT: u64 = 1024;
+/// A file that nobody has read for this long makes room for another.
+const MAX_IDLE: Duration = Duration::from_secs(5);
+/// In cgroup v1, a group can be renamed and another can take its path.
+const MAX_AGE: Duration = Duration::from_secs(120);
 
-#[derive(Default)]
-pub(super) struct KeptFiles(Vec<(&'static str, OwnedFd)>);
+pub(super) struct KeptFiles(Mutex<State>);
+
+struct State {
+    files: Vec<Kept>,
+    capacity: usize,
+    /// When the current reading began.
+    now: Duration,
+}
+
+struct Kept {
+    path: CString,
+    file: OwnedFd,
+    opened_at: Duration,
+    read_at: Duration,
+}
 
 impl KeptFiles {
-    /// The kernel writes such a file anew for each read from its start.
-    pub(super) fn read(&mut self, proc: &Proc, name: &'static str) -> Result<Vec<u8>, Errno> {
-        if let Some(index) = self.0.iter().position(|(kept, _)| *kept == name) {
-            match read_rows(self.0[index].1.as_fd()) {
-                Ok(bytes) => return Ok(bytes),
-                // Its module may have been unloaded, and loaded again.
-                Err(_) => drop(self.0.swap_remove(index)),
-            }
+    pub(super) fn new(now: Duration) -> Self {
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(USUAL_LIMIT);
+        let capacity = limit.min(USUAL_LIMIT) as usize / 8;
+        Self(Mutex::new(State { files: Vec::new(), capacity, now }))
+    }
+
+    pub(super) fn close_old(&self, now: Duration) {
+        let mut state = lock(&self.0);
+        state.files.retain(|it| now < it.read_at + MAX_IDLE && now < it.opened_at + MAX_AGE);
+        state.now = now;
+    }
+
+    /// `None` if the file is not kept, or fails. Its path may then lead to another.
+    pub(super) fn read<T>(
+        &self,
+        path: &CStr,
+        read: impl FnOnce(BorrowedFd) -> Result<T, Errno>,
+    ) -> Option<T> {
+        // The read may block, so the file leaves the list meanwhile.
+        let kept = lock(&self.0).take(path)?;
+        let value = read(kept.file.as_fd()).ok()?;
+        let State { files, now, .. } = &mut *lock(&self.0);
+        files.push(Kept { read_at: *now, ..kept });
+        Some(value)
+    }
+
+    /// Does nothing if there is no room.
+    pub(super) fn keep(&self, path: &CStr, open: impl FnOnce() -> Result<OwnedFd, Errno>) {
+        if lock(&self.0).has_room()
+            && let Ok(file) = open().and_then(|file| fcntl_dupfd_cloexec(file, FIRST_DESCRIPTOR))
+        {
+            let State { files, now, .. } = &mut *lock(&self.0);
+            files.push(Kept { path: path.into(), file, opened_at: *now, read_at: *now });
         }
-        let file = proc.file(name)?;
-        self.0.extend(fcntl_dupfd_cloexec(&file, FIRST_DESCRIPTOR).map(|copy| (name, copy)));
-        read_rows(file.as_fd())
+    }
+}
+
+impl State {
+    fn take(&mut self, path: &CStr) -> Option<Kept> {
+        let index = self.files.iter().position(|kept| *kept.path == *path)?;
+        Some(self.files.swap_remove(index))
+    }
+
+    fn has_room(&self) -> bool {
+        self.files.len() < self.capacity
     }
 }

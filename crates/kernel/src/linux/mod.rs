@@ -3,6 +3,7 @@
 mod access;
 mod cgroup;
 mod clocks;
+mod fields;
 mod fs;
 mod inode;
 mod kept_files;

@@ -4,20 +4,24 @@ use std::ffi::CStr;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags, RawDir};
+use rustix::fs::{AtFlags, Mode, OFlags, RawDir, openat, readlinkat, statat};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::path::Arg;
 use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::Cause;
 
+use super::kept_files::KeptFiles;
+
 const PAGE_BYTES: usize = 4 << 10;
 
-/// The folder `/proc`. No process's own files are kept open, so any number of processes can be read.
+/// The folder `/proc`.
 #[derive(Clone)]
-pub(super) struct Proc(Arc<OwnedFd>);
+pub(super) struct Proc {
+    folder: Arc<OwnedFd>,
+    kept_files: Option<Arc<KeptFiles>>,
+}
 
 /// What a failed system call means for the answer.
 pub(super) fn cause(error: Errno) -> Cause {
@@ -49,19 +53,26 @@ pub(super) fn errno(error: &std::io::Error) -> Errno {
 impl Proc {
     pub(super) fn open(root: &Path) -> Result<Self, Errno> {
         let folder = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
-        Ok(Self(Arc::new(folder)))
+        Ok(Self { folder: Arc::new(folder), kept_files: None })
+    }
+
+    /// The same folder, but what is read through it stays open in `files`.
+    pub(super) fn keeping(&self, files: Arc<KeptFiles>) -> Self {
+        Self { folder: self.folder.clone(), kept_files: Some(files) }
     }
 
     pub(super) fn file(&self, path: impl Arg) -> Result<OwnedFd, Errno> {
-        rustix::fs::openat(self, path, OFlags::CLOEXEC, Mode::empty())
+        openat(self, path, OFlags::CLOEXEC, Mode::empty())
     }
 
     /// A file that the kernel writes in one piece, so that a short read is its end.
     pub(super) fn record(&self, path: impl Arg, max_bytes: usize) -> Result<Vec<u8>, Errno> {
-        let (file, mut bytes) = (self.file(path)?, Vec::new());
-        while append_page(file.as_fd(), &mut bytes)? == PAGE_BYTES && bytes.len() < max_bytes {}
-        bytes.truncate(max_bytes);
-        Ok(bytes)
+        self.contents(path, &|file| {
+            let mut bytes = Vec::new();
+            while append_page(file, &mut bytes)? == PAGE_BYTES && bytes.len() < max_bytes {}
+            bytes.truncate(max_bytes);
+            Ok(bytes)
+        })
     }
 
     /// A whole [`record`](Self::record) as text. An absolute `path` leads outside `/proc`.
@@ -71,11 +82,15 @@ impl Proc {
 
     /// A file that the kernel writes a page of rows at a time.
     pub(super) fn rows(&self, path: impl Arg) -> Result<Vec<u8>, Errno> {
-        read_rows(self.file(path)?.as_fd())
+        self.contents(path, &read_rows)
     }
 
     pub(super) fn link(&self, path: impl Arg) -> Result<Vec<u8>, Errno> {
-        rustix::fs::readlinkat(self, path, Vec::new()).map(|target| target.into_bytes())
+        self.inspect(path, |at, path| Ok(readlinkat(at, path, Vec::new())?.into_bytes()))
+    }
+
+    pub(super) fn size(&self, path: impl Arg) -> Result<i64, Errno> {
+        self.inspect(path, |at, path| Ok(statat(at, path, AtFlags::EMPTY_PATH)?.st_size))
     }
 
     /// Visits each entry of a folder that is named by a number, until `visit` fails.
@@ -110,11 +125,48 @@ impl Proc {
     pub(super) fn threads(&self, pid: Pid) -> Result<Vec<Pid>, Errno> {
         self.numbers(format!("{pid}/task"))
     }
+
+    fn contents(
+        &self,
+        path: impl Arg,
+        read: &dyn Fn(BorrowedFd) -> Result<Vec<u8>, Errno>,
+    ) -> Result<Vec<u8>, Errno> {
+        path.into_with_c_str(|path| {
+            self.kept_or_anew(path, OFlags::RDONLY, read, &|| read(self.file(path)?.as_fd()))
+        })
+    }
+
+    /// For a system call that takes a folder and a path, where an empty path means a file itself.
+    fn inspect<T>(
+        &self,
+        path: impl Arg,
+        call: fn(BorrowedFd, &CStr) -> Result<T, Errno>,
+    ) -> Result<T, Errno> {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW;
+        path.into_with_c_str(|path| {
+            self.kept_or_anew(path, flags, &|file| call(file, c""), &|| call(self.as_fd(), path))
+        })
+    }
+
+    fn kept_or_anew<T>(
+        &self,
+        path: &CStr,
+        flags: OFlags,
+        read_kept: &dyn Fn(BorrowedFd) -> Result<T, Errno>,
+        read_anew: &dyn Fn() -> Result<T, Errno>,
+    ) -> Result<T, Errno> {
+        let Some(files) = &self.kept_files else { return read_anew() };
+        if let Some(value) = files.read(path, read_kept) {
+            return Ok(value);
+        }
+        let open = || openat(self, path, flags | OFlags::CLOEXEC, Mode::empty());
+        read_anew().inspect(|_| files.keep(path, open))
+    }
 }
 
 impl AsFd for Proc {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.folder.as_fd()
     }
 }
 
@@ -138,40 +190,4 @@ fn append_page(file: BorrowedFd, bytes: &mut Vec<u8>) -> Result<usize, Errno> {
 pub(super) fn lossy(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes)
         .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
-}
-
-/// The words after `key`, on the line that starts with it.
-pub(super) fn words_after<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> {
-    let after_key =
-        |line: &'a str| line.strip_prefix(key).filter(|rest| rest.starts_with([' ', '\t']));
-    text.lines().find_map(after_key).unwrap_or_default().split_ascii_whitespace()
-}
-
-/// The number after `name` in a line of `sockstat`, such as `TCP: inuse 4 orphan 0 tw 2`.
-pub(super) fn sockstat_count(sockstat: &str, line: &str, name: &str) -> Option<u64> {
-    words_after(sockstat, line).skip_while(|word| *word != name).nth(1)?.parse().ok()
-}
-
-/// The number after `key`, in a file of `key value` lines.
-pub(super) fn field<T: FromStr>(text: &str, key: &str) -> Option<T> {
-    words_after(text, key).next()?.parse().ok()
-}
-
-/// The word at `index`, as a number.
-pub(super) fn column<T: FromStr>(text: &str, index: usize) -> Option<T> {
-    text.split_ascii_whitespace().nth(index)?.parse().ok()
-}
-
-/// The threads of the whole machine, as `loadavg` counts them.
-#[derive(Clone, Copy)]
-pub(super) struct TaskCounts {
-    pub(super) runnable: usize,
-    pub(super) all: usize,
-}
-
-impl TaskCounts {
-    pub(super) fn parse(loadavg: &str) -> Option<Self> {
-        let (runnable, all) = loadavg.split(' ').nth(3)?.split_once('/')?;
-        Some(Self { runnable: runnable.parse().ok()?, all: all.parse().ok()? })
-    }
 }

@@ -8,7 +8,7 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::access::Access;
-use super::proc::{column, field, sockstat_count, words_after};
+use super::fields::{column, field, sockstat_count, words_after};
 use crate::rates::counters::{CpuCounters, DiskCounters, IoCounters, PressureCounters, Ticks};
 
 /// `diskstats` counts in these, whatever the device's own.

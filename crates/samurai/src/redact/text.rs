@@ -19,7 +19,8 @@ const KEPT_BYTES: usize = 60 << 10;
 /// Text that is safe to show: its secrets are masked and its invisible characters spelled out.
 ///
 /// Every constructor does both, so no answer, search or history ever holds a raw string.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "`eq` only adds a shortcut")]
 pub struct Text(Arc<str>);
 
 /// Text as another program wrote it, for the rules: masking could hide what they look for.
@@ -189,5 +190,13 @@ impl fmt::Display for Text {
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self)
+    }
+}
+
+/// Thousands of processes share a few names, and `Arc<str>` would compare each one byte by byte.
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
     }
 }

@@ -10,8 +10,9 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::membership::{Membership, Version};
+use crate::linux::fields::{column, field};
 use crate::linux::mounts::Mount;
-use crate::linux::proc::{Proc, cause, column, field, is_absent};
+use crate::linux::proc::{Proc, cause, is_absent};
 use crate::rates::counters::{LimitCounters, Periods, QuotaCounters};
 
 /// v1 spells "no limit" as a number near 2^63.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -22,14 +23,34 @@ use crate::linux::process::{Member, Table, Texts};
 use crate::probe::Subject;
 
 /// Types that hold no data. Asking `autofs` would also mount something.
-const SIZELESS: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs devpts efivarfs \
-    fuse.gvfsd-fuse fuse.lxcfs fuse.portal fusectl hugetlbfs mqueue nsfs proc pstore rpc_pipefs \
-    securityfs sysfs tracefs";
+const SIZELESS: [&str; 22] = [
+    "autofs",
+    "binfmt_misc",
+    "bpf",
+    "cgroup",
+    "cgroup2",
+    "configfs",
+    "debugfs",
+    "devpts",
+    "efivarfs",
+    "fuse.gvfsd-fuse",
+    "fuse.lxcfs",
+    "fuse.portal",
+    "fusectl",
+    "hugetlbfs",
+    "mqueue",
+    "nsfs",
+    "proc",
+    "pstore",
+    "rpc_pipefs",
+    "securityfs",
+    "sysfs",
+    "tracefs",
+];
 /// The types that turn read-only after an error, and leave their mounts marked as writable.
 const GO_READ_ONLY: [&str; 7] = ["btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "vfat"];
 
 /// A filesystem, by the mount that says most about it.
-#[derive(Clone)]
 struct Candidate {
     mount: Mount,
     /// A process through which to reach it, if it is not mounted here.
@@ -65,7 +86,7 @@ pub(in crate::linux) fn filesystems(
     let proxies = Proxies::find(&access.proc, table);
     let (remote, local): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|it| it.mount.is_remote());
-    let mut probe = |candidates: &[Candidate], subject: fn(u64) -> Subject| {
+    let mut probe = |candidates: &[Arc<Candidate>], subject: fn(u64) -> Subject| {
         let proxies = proxies.clone();
         let inputs = candidates.iter().map(|it| (subject(it.mount.device), it.clone()));
         access.prober.read(inputs, move |candidate| candidate.probe(&proxies))
@@ -85,8 +106,9 @@ pub(in crate::linux) fn filesystems(
 pub(in crate::linux) fn free_space(access: &mut Access) -> Result<Vec<FreeSpace>, Gap> {
     let mut candidates = one_for_each_filesystem(&access.mounts()?, None, &mut HashSet::new());
     candidates.retain(|it| !it.mount.is_remote() && !it.mount.is_read_only);
-    let inputs = candidates.into_iter().map(|it| (Subject::Filesystem(it.mount.device), it.mount));
-    let spaces = access.prober.read(inputs, |mount: Mount| {
+    let inputs = candidates.into_iter().map(|it| (Subject::Filesystem(it.mount.device), it));
+    let spaces = access.prober.read(inputs, |candidate| {
+        let mount = &candidate.mount;
         let available = Statfs::of(&mount.point).ok()?.sizes()?.space.available;
         Some(FreeSpace {
             mount: Text::new(mount.point.as_os_str().as_bytes()),
@@ -102,8 +124,8 @@ fn one_for_each_filesystem(
     mounts: &[Mount],
     through: Option<Member>,
     seen: &mut HashSet<u64>,
-) -> Vec<Candidate> {
-    let has_size = |mount: &&Mount| !SIZELESS.split(' ').any(|kind| kind == mount.kind);
+) -> Vec<Arc<Candidate>> {
+    let has_size = |mount: &&Mount| !SIZELESS.contains(&&*mount.kind);
     let mut mounts: Vec<_> =
         mounts.iter().filter(|it| !seen.contains(&it.device)).filter(has_size).collect();
     let read_only: HashSet<_> =
@@ -117,7 +139,7 @@ fn one_for_each_filesystem(
         through,
         has_read_only_mount: read_only.contains(&mount.device),
     };
-    mounts.into_iter().map(candidate).collect()
+    mounts.into_iter().map(candidate).map(Arc::new).collect()
 }
 
 /// Each container's root reports the size of the disk under it, and would repeat its findings.
@@ -217,7 +239,7 @@ impl Candidate {
 mod tests {
     use super::*;
 
-    fn candidates(mountinfo: &str) -> Vec<Candidate> {
+    fn candidates(mountinfo: &str) -> Vec<Arc<Candidate>> {
         let mounts = crate::linux::mounts::parse(mountinfo.as_bytes());
         one_for_each_filesystem(&mounts, None, &mut HashSet::new())
     }

@@ -10,8 +10,8 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use xtop_plugin_samurai::machine::DELETED;
 
+use crate::linux::fields::field;
 use crate::linux::inode::Inode;
-use crate::linux::proc::field;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Place {

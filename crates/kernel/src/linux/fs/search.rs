@@ -19,8 +19,9 @@ use super::mappings::Mapping;
 use super::socket_files::SocketUses;
 use super::target::Target;
 use super::uses::{Skipped, Use, each_use, is_file};
+use crate::linux::fields::words_after;
 use crate::linux::inode::Inode;
-use crate::linux::proc::{Proc, is_absent, words_after};
+use crate::linux::proc::{Proc, is_absent};
 use crate::linux::process::{Channel, Descriptor, Member, NamespaceId};
 
 /// What is looked for. Without a target, that is every deleted file.

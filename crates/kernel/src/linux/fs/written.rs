@@ -10,8 +10,8 @@ use xtop_plugin_samurai::Text;
 use xtop_plugin_samurai::machine::{DELETED, Gap, Partial, PipeEnd, Scope, Source, WrittenFile};
 
 use crate::linux::access::Access;
+use crate::linux::fields::field;
 use crate::linux::mounts::{self, Mount, containing};
-use crate::linux::proc::field;
 use crate::linux::process::{Table, each_descriptor, scan};
 use crate::probe::Subject;
 

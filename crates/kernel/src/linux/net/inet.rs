@@ -22,7 +22,8 @@ use xtop_plugin_samurai::machine::{
 };
 
 use super::diag::Diag;
-use crate::linux::proc::{Proc, is_absent, sockstat_count};
+use crate::linux::fields::sockstat_count;
+use crate::linux::proc::{Proc, is_absent};
 
 /// By the kernel's numbers, from 1 (`include/net/tcp_states.h`).
 const STATES: [SocketState; 12] = [

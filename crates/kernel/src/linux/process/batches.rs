@@ -5,7 +5,7 @@ use xtop_plugin_samurai::machine::Cause;
 
 use super::entry::{Entry, Presence};
 use super::parts::Parts;
-use super::request::{Failure, ReadRequest};
+use super::request::{Failure, ReadRequest, Sources};
 use super::table::Table;
 use crate::linux::access::Access;
 use crate::probe::Subject;
@@ -15,6 +15,8 @@ use crate::probe::Subject;
 const MAX_BATCHES: usize = 10;
 /// Up to this many reads are not split.
 const MIN_BATCH: usize = 192;
+/// A larger batch is a pass over sleepers, whose files would crowd out those that are read often.
+const MAX_KEEPING_BATCH: usize = 64;
 
 impl Table {
     /// Reads what is missing of `wanted`, and then drops the processes that are gone.
@@ -70,11 +72,19 @@ impl Table {
         requests: &[(usize, ReadRequest)],
         subject: fn(Pid) -> Subject,
     ) -> Vec<((usize, ReadRequest), Cause)> {
-        let (proc, clocks, texts) =
-            (access.proc.clone(), access.clocks.clone(), self.texts.clone());
+        if requests.is_empty() {
+            return Vec::new();
+        }
+        // An open file would go on telling of a process that hidepid has taken out of view.
+        let keeps = requests.len() <= MAX_KEEPING_BATCH && !access.has_hidepid();
+        let sources = Sources {
+            proc: access.proc.clone(),
+            keeping_proc: if keeps { access.keeping_proc() } else { access.proc.clone() },
+            clocks: access.clocks.clone(),
+            texts: self.texts.clone(),
+        };
         let inputs = requests.iter().map(|&(_, request)| (subject(request.pid), request));
-        let results =
-            access.prober.read(inputs, move |request| request.read(&proc, &*clocks, &texts));
+        let results = access.prober.read(inputs, move |request| request.read(&sources));
         let mut unanswered = Vec::new();
         for (&(index, request), result) in requests.iter().zip(results) {
             let entry = &mut self.entries[index];

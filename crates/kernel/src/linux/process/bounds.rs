@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::entry::Entry;
 use super::parts::Parts;
 use crate::linux::access::Access;
-use crate::linux::proc::field;
+use crate::linux::fields::field;
 
 /// The kernel gives pages to a sleeper when swap is turned off, and when it makes huge pages. Pages
 /// that are all zero, or still in the swap cache, come back without being read from swap.

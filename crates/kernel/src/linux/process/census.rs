@@ -10,7 +10,8 @@ use xtop_plugin_samurai::Pid;
 use xtop_plugin_samurai::machine::{Gap, Source};
 
 use crate::linux::access::Access;
-use crate::linux::proc::{cause, column};
+use crate::linux::fields::column;
+use crate::linux::proc::cause;
 
 /// Restoring a checkpoint can put a process at any pid. Only a listing finds that one.
 const MAX_LISTING_AGE: Duration = Duration::from_secs(5);

@@ -9,7 +9,8 @@ use xtop_plugin_samurai::machine::{Gap, MemoryKinds, Opened, ResourceLimit, Sour
 use super::descriptors::each_descriptor;
 use super::stat::Stat;
 use crate::linux::access::Access;
-use crate::linux::proc::{Proc, TaskCounts, column, field};
+use crate::linux::fields::{TaskCounts, column, field};
+use crate::linux::proc::Proc;
 
 pub(in crate::linux) fn descriptors(
     access: &mut Access,

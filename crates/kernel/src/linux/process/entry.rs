@@ -164,6 +164,7 @@ impl Entry {
             tasks: self.threads(),
             parts,
             is_bodiless: self.is_bodiless(),
+            is_regular: self.presence == Presence::Present && self.clock.is_some(),
             thread_scan: self.thread_scan,
             skip_address_space: false,
         })

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::linux::access::Access;
-use crate::linux::proc::TaskCounts;
+use crate::linux::fields::TaskCounts;
 
 /// How things stood just before the clocks were read.
 pub(super) struct Lag {

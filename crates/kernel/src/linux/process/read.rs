@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::fs::AtFlags;
 use rustix::io::Errno;
 use xtop_plugin_samurai::machine::{Cause, Hint, Observed, Owner, Process, Program, Source, State};
 use xtop_plugin_samurai::{RawText, Text};
@@ -14,16 +13,19 @@ use super::hints::{HINTED_TASKS, Hints};
 use super::name;
 use super::namespaces::{Namespaces, mount_namespace, network_namespace};
 use super::parts::Parts;
-use super::request::{Failure, ReadRequest, ReadResult, ThreadScan};
+use super::request::{Failure, ReadRequest, ReadResult, Sources, ThreadScan};
 use super::stat::Stat;
 use super::texts::Texts;
 use super::wait::Waiter;
 use crate::linux::clocks::Clocks;
-use crate::linux::proc::{Proc, cause, column, field, is_absent, words_after};
+use crate::linux::fields::{column, field, words_after};
+use crate::linux::proc::{Proc, cause, is_absent};
 use crate::rates::counters::{IoCounters, ProcessIo};
 
 struct Reader<'a> {
     proc: &'a Proc,
+    /// For the process's own small files and links, which may stay open.
+    own: &'a Proc,
     texts: &'a Texts,
     request: ReadRequest,
     hints: Hints,
@@ -33,17 +35,14 @@ struct Reader<'a> {
 }
 
 impl ReadRequest {
-    pub(super) fn read(
-        mut self,
-        proc: &Proc,
-        clocks: &dyn Clocks,
-        texts: &Texts,
-    ) -> Result<ReadResult, Failure> {
+    pub(super) fn read(mut self, sources: &Sources) -> Result<ReadResult, Failure> {
+        let Sources { proc, keeping_proc, clocks, texts } = sources;
+        let (own, clocks) = (if self.is_regular { keeping_proc } else { proc }, &**clocks);
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
         let needs_stat = self.parts.intersects(Parts::STAT | Parts::STATE | Parts::PROGRAM);
-        let stat = needs_stat.then(|| self.stat(proc, clocks)).transpose()?;
+        let stat = needs_stat.then(|| self.stat(own, clocks)).transpose()?;
         if let Some(stat) = &stat {
             self.tasks = stat.tasks();
             self.is_bodiless = stat.kernel_thread || stat.state == State::Zombie;
@@ -56,12 +55,12 @@ impl ReadRequest {
 
         let (hints, has_passing_gap, has_missing_file) = Default::default();
         let mut reader =
-            Reader { proc, texts, request: self, hints, has_passing_gap, has_missing_file };
+            Reader { proc, own, texts, request: self, hints, has_passing_gap, has_missing_file };
         let result = reader.read(stat, clock, at);
         let has_exited = reader.has_missing_file && self.stat(proc, clocks)?.state == State::Zombie;
         if has_exited && !self.is_bodiless {
             // It has exited in mid-read, so what it lacks now is no gap.
-            return Self { parts: self.parts | Parts::STAT, ..self }.read(proc, clocks, texts);
+            return Self { parts: self.parts | Parts::STAT, ..self }.read(sources);
         }
         Ok(result)
     }
@@ -165,7 +164,7 @@ impl Reader<'_> {
                 self.gap(Source::CommandLine, Cause::NoAnswer)
             }
             _ => {
-                let cmdline = self.proc.record(self.path("cmdline"), Text::INPUT_BYTES);
+                let cmdline = self.own.record(self.path("cmdline"), Text::INPUT_BYTES);
                 self.observe(cmdline, Source::CommandLine)
             }
         };
@@ -213,9 +212,13 @@ impl Reader<'_> {
             ReadRequest { skip_address_space: true, .. } => {
                 self.gap(Source::SharedMemory, Cause::NoAnswer)
             }
-            _ => self.parse("smaps_rollup", Source::SharedMemory, |rollup| {
-                field::<u64>(rollup, "Pss:")?.checked_mul(1024)
-            }),
+            // An open `smaps_rollup` would stay with its address space across an `exec`.
+            _ => {
+                let rollup = self.proc.text(self.path("smaps_rollup"));
+                self.parsed(rollup, Source::SharedMemory, |rollup| {
+                    field::<u64>(rollup, "Pss:")?.checked_mul(1024)
+                })
+            }
         }
     }
 
@@ -224,13 +227,10 @@ impl Reader<'_> {
             return Observed::known(0);
         }
         // Since Linux 6.2, the folder's size is the count.
-        let count =
-            rustix::fs::statat(self.proc, self.path("fd"), AtFlags::empty()).and_then(|folder| {
-                match folder.st_size {
-                    0 => self.proc.numbers(self.path("fd")).map(|numbers| numbers.len() as u32),
-                    count => Ok(count as u32),
-                }
-            });
+        let count = self.own.size(self.path("fd")).and_then(|size| match size {
+            0 => self.proc.numbers(self.path("fd")).map(|numbers| numbers.len() as u32),
+            count => Ok(count as u32),
+        });
         self.observe(count, Source::Descriptors)
     }
 
@@ -274,7 +274,7 @@ impl Reader<'_> {
 
     /// A thread's own file would have only that thread's share.
     fn io(&mut self) -> Observed<ProcessIo> {
-        self.parse_at(format!("{}/io", self.request.pid), Source::Io, |io| {
+        self.parsed(self.own.text(format!("{}/io", self.request.pid)), Source::Io, |io| {
             Some(ProcessIo {
                 bytes: IoCounters {
                     read: field(io, "read_bytes:")?,
@@ -290,7 +290,7 @@ impl Reader<'_> {
         let mut namespaces = Namespaces::default();
         if parts.contains(Parts::MOUNT_NAMESPACE) && !is_bodiless {
             namespaces.mount =
-                self.observe(mount_namespace(self.proc, tasks.first), Source::Namespaces);
+                self.observe(mount_namespace(self.own, tasks.first), Source::Namespaces);
         }
         if parts.contains(Parts::NETWORK_NAMESPACE) && !is_bodiless {
             namespaces.network =
@@ -304,7 +304,7 @@ impl Reader<'_> {
     }
 
     fn link_bytes(&mut self, name: &str, source: Source) -> Observed<Option<Vec<u8>>> {
-        match (!self.request.is_bodiless).then(|| self.proc.link(self.path(name))) {
+        match (!self.request.is_bodiless).then(|| self.own.link(self.path(name))) {
             // A process gives these up as it exits, some time before it is a zombie.
             None | Some(Err(Errno::NOENT)) => Observed::known(None),
             Some(link) => self.observe(link.map(Some), source),
@@ -317,17 +317,16 @@ impl Reader<'_> {
         source: Source,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Observed<T> {
-        self.parse_at(self.path(name), source, parse)
+        self.parsed(self.own.text(self.path(name)), source, parse)
     }
 
-    fn parse_at<T>(
+    fn parsed<T>(
         &mut self,
-        path: String,
+        text: Result<String, Errno>,
         source: Source,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Observed<T> {
-        let value = self.proc.text(path).and_then(|text| parse(&text).ok_or(Errno::BADMSG));
-        self.observe(value, source)
+        self.observe(text.and_then(|text| parse(&text).ok_or(Errno::BADMSG)), source)
     }
 
     fn observe<T>(&mut self, read: Result<T, Errno>, source: Source) -> Observed<T> {

@@ -12,7 +12,9 @@ use super::namespaces::Namespaces;
 use super::parts::Parts;
 use super::stat::Stat;
 use super::tasks::Tasks;
-use super::texts::Groups;
+use super::texts::{Groups, Texts};
+use crate::linux::clocks::Clocks;
+use crate::linux::proc::Proc;
 use crate::rates::counters::ProcessIo;
 
 #[derive(Clone, Copy)]
@@ -22,9 +24,20 @@ pub(super) struct ReadRequest {
     pub(super) parts: Parts,
     /// Whether it is known to have no program of its own: a kernel thread or a zombie.
     pub(super) is_bodiless: bool,
+    /// Whether it has been read before and still lives, and so is likely to be read again.
+    pub(super) is_regular: bool,
     pub(super) thread_scan: Option<ThreadScan>,
     /// Set when an earlier read got stuck on the process's locked memory.
     pub(super) skip_address_space: bool,
+}
+
+/// What the reads of one batch share.
+pub(super) struct Sources {
+    pub(super) proc: Proc,
+    /// The same, for the files that are worth keeping open.
+    pub(super) keeping_proc: Proc,
+    pub(super) clocks: Arc<dyn Clocks>,
+    pub(super) texts: Arc<Texts>,
 }
 
 /// The state of a process whose main thread slept and none of whose threads ran. It holds for as

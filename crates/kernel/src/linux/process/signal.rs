@@ -11,7 +11,8 @@ use xtop_plugin_samurai::machine::{ProcessHandle, Refusal, Signal, Source, State
 
 use super::stat::Stat;
 use crate::linux::access::Access;
-use crate::linux::proc::{Proc, cause, field, is_absent};
+use crate::linux::fields::field;
+use crate::linux::proc::{Proc, cause, is_absent};
 
 /// How often a process without a pidfd is looked at while we wait for it.
 const POLL_INTERVAL: Duration = Duration::from_millis(5);

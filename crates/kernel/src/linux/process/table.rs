@@ -16,7 +16,8 @@ use super::parts::Parts;
 use super::shared::{Witnesses, assign_large_groups, sample_without_groups};
 use super::texts::Texts;
 use crate::linux::access::Access;
-use crate::linux::proc::{field, is_absent};
+use crate::linux::fields::field;
+use crate::linux::proc::is_absent;
 
 /// Clocks read in one go share a timestamp.
 const CLOCKS_PER_TIMESTAMP: usize = 64;

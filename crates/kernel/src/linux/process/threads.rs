@@ -8,7 +8,8 @@ use super::stat::Stat;
 use super::wait::Waiter;
 use crate::linux::access::Access;
 use crate::linux::cgroup;
-use crate::linux::proc::{Proc, cause, column, field, is_absent};
+use crate::linux::fields::{column, field};
+use crate::linux::proc::{Proc, cause, is_absent};
 use crate::probe::Subject;
 use crate::rates::counters::ThreadCounters;
 

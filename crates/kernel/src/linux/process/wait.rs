@@ -11,7 +11,8 @@ use xtop_plugin_samurai::{Pid, Text};
 
 use super::descriptors::{Descriptor, each_descriptor};
 use super::tasks::Tasks;
-use crate::linux::proc::{Proc, cause, column, field};
+use crate::linux::fields::{column, field};
+use crate::linux::proc::{Proc, cause};
 
 /// Each reason with its system calls, and with parts of the names of its kernel functions.
 const SIGNS: [(WaitReason, &str, &str); 12] = [

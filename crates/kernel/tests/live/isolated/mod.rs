@@ -6,6 +6,7 @@ mod files;
 mod filesystems;
 mod hidden;
 mod incidents;
+mod kept_files;
 mod kills;
 mod leads;
 pub mod namespaces;

@@ -55,6 +55,7 @@ fn a_reused_pid_is_a_new_process() {
         let (mut server, old) = (Server::start(), sleeper("sleep"));
         let pid = old.pid();
         assert_eq!(server.search("^sleep$", "name"), [pid]);
+        assert_eq!(server.info(pid)["name"], "sleep");
         drop(old);
         std::fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
         let new = Child::actor(&[]);

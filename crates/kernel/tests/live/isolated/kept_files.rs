@@ -1,0 +1,89 @@
+//! The files that a server keeps open must not show in an answer, or get in anyone's way.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::namespaces::{NOBODY, as_nobody, in_namespaces, sleeper};
+use crate::support::server::{Server, pids};
+use crate::support::stage::{Child, output, wait_for};
+
+/// How many of the server's descriptors lead to a path that starts like this.
+fn kept(server: &Server, start: &str) -> usize {
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", server.child.pid())).unwrap();
+    let links = descriptors.flatten().filter_map(|it| it.path().read_link().ok());
+    links.filter(|link| link.starts_with(start)).count()
+}
+
+/// A process's files are kept from its second reading on.
+fn watch(server: &mut Server, child: &Child) {
+    server.info(child.pid());
+    server.info(child.pid());
+    assert_eq!(kept(server, &format!("/proc/{}/cmdline", child.pid())), 1);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn few_files_are_kept_and_those_of_an_exited_process_are_closed() {
+    in_namespaces(|| {
+        let mut server = Server::start();
+        let crowd = Vec::from_iter((0..50).map(|_| sleeper("sleep")));
+        watch(&mut server, &crowd[0]);
+        for child in crowd.iter().chain(&crowd) {
+            server.info(child.pid());
+        }
+        assert!((100..140).contains(&kept(&server, "/proc")));
+
+        let first = format!("/proc/{}", crowd[0].pid());
+        drop(crowd);
+        assert!(!server.call("file_holders", json!({})).to_string().contains("/proc"));
+        wait_for("closed files", || kept(&server, &first) == 0);
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_kept_link_does_not_hold_what_it_leads_to() {
+    in_namespaces(|| {
+        output("mkdir /mnt/disk && mount -t tmpfs disk /mnt/disk && cp /bin/sleep /mnt/disk");
+        let (mut server, child) = (Server::start(), sleeper("/mnt/disk/sleep"));
+        watch(&mut server, &child);
+        assert_eq!(kept(&server, &format!("/proc/{}/exe", child.pid())), 1);
+        assert_eq!(pids(&server.holders("/mnt/disk/sleep")), [child.pid()]);
+        drop(child);
+        output("umount /mnt/disk");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_mount_over_a_kept_file_takes_its_place() {
+    in_namespaces(|| {
+        let (mut server, child) = (Server::start(), sleeper("sleep"));
+        watch(&mut server, &child);
+        let pid = child.pid();
+        output(&format!("printf other > /mnt/cmd && mount --bind /mnt/cmd /proc/{pid}/cmdline"));
+        assert_eq!(server.info(pid)["cmd"], "other");
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_process_that_hidepid_takes_out_of_view_is_not_read_through_an_open_file() {
+    in_namespaces(|| {
+        output("mount -o remount,hidepid=2 /proc");
+        // The call is PR_SET_DUMPABLE, after which even its own user may not look into it.
+        let script = "import ctypes; print(); input(); ctypes.CDLL(None).prctl(4, 0); input()";
+        let mut python = Command::new("/usr/bin/python3");
+        let child = Child::ready(python.args(["-u", "-c", script]).uid(NOBODY).gid(NOBODY));
+        let mut server = as_nobody("exec");
+        let mut is_listed =
+            || pids(&server.call("processes_top", json!({}))).contains(&child.pid());
+        assert!(is_listed() && is_listed());
+        child.send_line();
+        let script = format!("stat -c %u /proc/{}/status", child.pid());
+        wait_for("a hidden process", || output(&script).trim() == "0");
+        assert!(!is_listed());
+    });
+}
