@@ -1,6 +1,7 @@
 //! The drivers, which move lines between the client and the session. Only they touch streams.
 
 mod in_turn;
+mod output;
 mod queue;
 mod server;
 mod streams;

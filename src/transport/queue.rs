@@ -92,7 +92,12 @@ impl Queue {
         }
     }
 
-    /// Forgets the oldest job, once its reply is out.
+    /// Whether a job waits behind the oldest.
+    pub(super) fn has_next(&self) -> bool {
+        lock(&self.state).jobs.len() > 1
+    }
+
+    /// Forgets the oldest job, once the output has its reply.
     pub(super) fn pop(&self) {
         let mut state = lock(&self.state);
         state.bytes -= state.jobs.pop_front().map_or(0, |(_, size)| size);

@@ -9,16 +9,21 @@
 
 use std::io::{self, BufRead, Write};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use xtop_extension_api::{ExtensionContext, ExtensionError};
 
 use super::in_turn::serve_in_turn;
 use super::lock;
+use super::output::Output;
 use super::queue::Queue;
-use super::streams::{Lines, stream_fault, write_line};
+use super::streams::{Lines, stream_fault};
 use crate::protocol::notifications::Progress;
 use crate::session::{Connection, Job, Session, Uninitialized};
+
+/// Beside a job that takes longer than this, the write of its reply costs nothing.
+const QUICK: Duration = Duration::from_micros(50);
 
 /// Serves one client, and hears its cancellations and pings even while a call runs.
 pub struct Server(Arc<Shared>);
@@ -30,7 +35,7 @@ pub struct RunningCall(Arc<Shared>);
 struct Shared {
     queue: Queue,
     running: Mutex<Option<Running>>,
-    output: Mutex<Box<dyn Write + Send>>,
+    output: Output,
 }
 
 struct Running {
@@ -44,7 +49,7 @@ impl Server {
     /// A server that will reply on `output`.
     pub fn new(output: impl Write + Send + 'static) -> Self {
         let (queue, running) = Default::default();
-        Self(Arc::new(Shared { queue, running, output: Mutex::new(Box::new(output)) }))
+        Self(Arc::new(Shared { queue, running, output: Output::new(output) }))
     }
 
     /// For a host that can stop early or report progress.
@@ -76,7 +81,12 @@ impl Server {
             }
         });
         if let Some((session, open_input)) = reader.err().and_then(|_| lock(&start).take()) {
-            return serve_in_turn(session, open_input(), |reply| self.0.write(Some(reply)), ctx);
+            return serve_in_turn(
+                session,
+                open_input(),
+                |reply| self.0.output.write(Some(reply)),
+                ctx,
+            );
         }
         let result = self.0.run_jobs(ctx);
         self.0.queue.abandon();
@@ -120,7 +130,7 @@ impl Shared {
             self.queue.push(job);
             return Ok(());
         }
-        self.write(job.reply_without_host()).inspect_err(|_| self.queue.abandon())
+        self.output.write(job.reply_without_host()).inspect_err(|_| self.queue.abandon())
     }
 
     fn run_jobs(&self, ctx: &mut ExtensionContext) -> Result<(), ExtensionError> {
@@ -129,21 +139,22 @@ impl Shared {
                 Ok(job) => job,
                 Err(ending) => return ending,
             };
+            let began = Instant::now();
             let finished = job.run(ctx, |position| {
                 *lock(&self.running) = Some(Running { job: job.clone(), position, done: None });
             });
             *lock(&self.running) = None;
-            let written = self.write(finished.reply);
+            let is_flood = began.elapsed() < QUICK && self.queue.has_next();
+            let written = match finished.fault {
+                None if is_flood => self.output.write_soon(finished.reply),
+                _ => self.output.write(finished.reply),
+            };
             if finished.fault.is_some() || written.is_err() {
                 let fault = finished.fault.or_else(|| stream_fault(&written.err()?));
                 return fault.map_or(Ok(()), Err);
             }
             self.queue.pop();
         }
-    }
-
-    fn write(&self, line: Option<String>) -> io::Result<()> {
-        line.map_or(Ok(()), |line| write_line(&mut **lock(&self.output), line))
     }
 }
 
@@ -160,7 +171,8 @@ impl RunningCall {
         if let Some(running) = running.as_mut().filter(|it| it.done < Some(progress.done)) {
             running.done = Some(progress.done);
             // A stream that has failed will fail again for the reply, which ends the session.
-            let _ = self.0.write(running.job.progress_notification(running.position, progress));
+            let _ =
+                self.0.output.write(running.job.progress_notification(running.position, progress));
         }
     }
 }

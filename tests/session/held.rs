@@ -106,9 +106,10 @@ impl Read for Input {
 struct Output(Sender<String>);
 
 impl Write for Output {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let text = str::from_utf8(line).unwrap().strip_suffix('\n').unwrap();
-        self.0.send(text.into()).map(|()| line.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        let text = str::from_utf8(lines).unwrap().strip_suffix('\n').unwrap();
+        let sent = text.split('\n').try_for_each(|line| self.0.send(line.into()));
+        sent.map(|()| lines.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {

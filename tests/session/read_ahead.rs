@@ -58,6 +58,19 @@ fn a_cancellation_in_the_same_write_as_its_call_comes_in_time() {
 }
 
 #[test]
+fn a_quick_reply_does_not_wait_for_the_slow_call_behind_it() {
+    let server = busy(MockHost::default());
+    server.send(with_id(request("no/such/method", json!({})), 2));
+    server.send(with_id(kill(), 3));
+    server.release();
+    assert_eq!(server.started(), "process.kill");
+    assert_eq!([&server.reply()["id"], &server.reply()["id"]], [&json!("slow"), &json!(2)]);
+    server.release();
+    assert_eq!(server.reply()["id"], 3);
+    server.finish().unwrap();
+}
+
+#[test]
 fn a_fatal_answer_drops_what_waits_even_if_its_call_was_cancelled() {
     for is_cancelled in [false, true] {
         let server = busy(MockHost::answering(Answer::Fatal("on fire".into())));
