@@ -93,3 +93,14 @@ fn a_peak_that_is_mostly_out_of_view_blames_no_bystander() {
     assert_eq!(ask(&mut samurai, SYSTEM_HISTORY, "")["peaks"][0]["blame"], json!([]));
     assert!(samurai.run(SYSTEM_HISTORY, "").unwrap().contains("No process in view explains"));
 }
+
+#[test]
+fn a_process_that_has_only_just_started_is_not_blamed_for_a_peak() {
+    let mut samurai = samurai();
+    samurai.machine().add(50, &["/bin/hog"]).cpu = cpu(200.0);
+    let start = CpuUse { own: 95.0, lifetime_secs: 0.001, ..CpuUse::default() };
+    samurai.machine().add(51, &["/bin/date"]).cpu = known(start);
+    samurai.machine().cpu.used = 50.0;
+    let history = ask(&mut samurai, SYSTEM_HISTORY, "");
+    assert_eq!(column(&history["peaks"][0]["blame"], "name"), json!(["hog"]));
+}
