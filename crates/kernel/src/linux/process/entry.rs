@@ -29,6 +29,8 @@ pub(super) struct Entry {
     pub(super) groups: Option<Arc<Groups>>,
     /// `None` if it has no clock that we can trust.
     clock: Option<u64>,
+    /// Whether it has ever run between two looks at its clock.
+    has_clock_moved: bool,
     thread_scan: Option<ThreadScan>,
     /// The state of the main thread.
     state: State,
@@ -69,6 +71,7 @@ impl Entry {
             hints: Hints::default(),
             groups: None,
             clock: None,
+            has_clock_moved: false,
             thread_scan: None,
             state: State::Unknown,
             threads: 1,
@@ -164,7 +167,7 @@ impl Entry {
             tasks: self.threads(),
             parts,
             is_bodiless: self.is_bodiless(),
-            is_regular: self.presence == Presence::Present && self.clock.is_some(),
+            is_active: self.has_clock_moved && self.clock.is_some(),
             thread_scan: self.thread_scan,
             skip_address_space: false,
         })
@@ -280,6 +283,7 @@ impl Entry {
     /// Says whether the process may have run since the last look.
     fn note_clock(&mut self, clock: Option<u64>, now: Duration) -> bool {
         let has_run = clock.is_none() || clock != self.clock;
+        self.has_clock_moved |= has_run && self.clock.is_some();
         self.clock = clock;
         let counters = &mut self.counted.counters;
         (counters.at, counters.cpu_ns) = (now, clock.map_or(counters.cpu_ns, Observed::known));

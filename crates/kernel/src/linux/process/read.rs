@@ -37,7 +37,7 @@ struct Reader<'a> {
 impl ReadRequest {
     pub(super) fn read(mut self, sources: &Sources) -> Result<ReadResult, Failure> {
         let Sources { proc, keeping_proc, clocks, texts } = sources;
-        let (own, clocks) = (if self.is_regular { keeping_proc } else { proc }, &**clocks);
+        let (own, clocks) = (if self.is_active { keeping_proc } else { proc }, &**clocks);
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());

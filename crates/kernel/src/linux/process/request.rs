@@ -24,8 +24,8 @@ pub(super) struct ReadRequest {
     pub(super) parts: Parts,
     /// Whether it is known to have no program of its own: a kernel thread or a zombie.
     pub(super) is_bodiless: bool,
-    /// Whether it has been read before and still lives, and so is likely to be read again.
-    pub(super) is_regular: bool,
+    /// Whether it lives and has been seen to run, and so is likely to be read again.
+    pub(super) is_active: bool,
     pub(super) thread_scan: Option<ThreadScan>,
     /// Set when an earlier read got stuck on the process's locked memory.
     pub(super) skip_address_space: bool,

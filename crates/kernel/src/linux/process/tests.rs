@@ -287,8 +287,6 @@ fn a_read_that_hangs_makes_its_own_parts_unknown_and_keeps_the_rest() {
     std::fs::remove_file(fake.path("405/cgroup")).unwrap();
     let (fifo, mode) = (rustix::fs::FileType::Fifo, rustix::fs::Mode::RWXU);
     rustix::fs::mknodat(rustix::fs::CWD, fake.path("405/cgroup"), fifo, mode, 0).unwrap();
-    // By then the file that was there is no longer kept open.
-    fake.pass(Duration::from_secs(5));
     let process = fake.process(405, &details).unwrap();
     assert_eq!(process.cgroups.required(), Err(Source::Cgroup.gap(Cause::NoAnswer).of(405)));
     assert_eq!(&**process.program.required().unwrap().name.masked(), "sleep");

@@ -16,11 +16,14 @@ fn kept(server: &Server, start: &str) -> usize {
     links.filter(|link| link.starts_with(start)).count()
 }
 
-/// A process's files are kept from its second reading on.
-fn watch(server: &mut Server, child: &Child) {
+/// Has the server see a sleeper run, and then read it, which keeps its files if there is room.
+pub fn watch(server: &mut Server, child: &Child) {
     server.info(child.pid());
-    server.info(child.pid());
-    assert_eq!(kept(server, &format!("/proc/{}/cmdline", child.pid())), 1);
+    for (signal, state) in [("STOP", 'T'), ("CONT", 'S')] {
+        child.signal(signal);
+        child.wait_for_state(state);
+        server.info(child.pid());
+    }
 }
 
 #[test]
@@ -28,17 +31,14 @@ fn watch(server: &mut Server, child: &Child) {
 fn few_files_are_kept_and_those_of_an_exited_process_are_closed() {
     in_namespaces(|| {
         let mut server = Server::start();
-        let crowd = Vec::from_iter((0..50).map(|_| sleeper("sleep")));
-        watch(&mut server, &crowd[0]);
-        for child in crowd.iter().chain(&crowd) {
-            server.info(child.pid());
-        }
+        let crowd = Vec::from_iter((0..30).map(|_| sleeper("sleep")));
+        crowd.iter().for_each(|child| watch(&mut server, child));
         assert!((100..140).contains(&kept(&server, "/proc")));
 
-        let first = format!("/proc/{}", crowd[0].pid());
+        let folders = Vec::from_iter(crowd.iter().map(|child| format!("/proc/{}", child.pid())));
         drop(crowd);
         assert!(!server.call("file_holders", json!({})).to_string().contains("/proc"));
-        wait_for("closed files", || kept(&server, &first) == 0);
+        wait_for("closed files", || folders.iter().all(|folder| kept(&server, folder) == 0));
     });
 }
 
@@ -63,6 +63,7 @@ fn a_mount_over_a_kept_file_takes_its_place() {
         let (mut server, child) = (Server::start(), sleeper("sleep"));
         watch(&mut server, &child);
         let pid = child.pid();
+        assert_eq!(kept(&server, &format!("/proc/{pid}/cmdline")), 1);
         output(&format!("printf other > /mnt/cmd && mount --bind /mnt/cmd /proc/{pid}/cmdline"));
         assert_eq!(server.info(pid)["cmd"], "other");
     });
@@ -78,12 +79,10 @@ fn a_process_that_hidepid_takes_out_of_view_is_not_read_through_an_open_file() {
         let mut python = Command::new("/usr/bin/python3");
         let child = Child::ready(python.args(["-u", "-c", script]).uid(NOBODY).gid(NOBODY));
         let mut server = as_nobody("exec");
-        let mut is_listed =
-            || pids(&server.call("processes_top", json!({}))).contains(&child.pid());
-        assert!(is_listed() && is_listed());
+        watch(&mut server, &child);
         child.send_line();
         let script = format!("stat -c %u /proc/{}/status", child.pid());
         wait_for("a hidden process", || output(&script).trim() == "0");
-        assert!(!is_listed());
+        assert!(!pids(&server.call("processes_top", json!({}))).contains(&child.pid()));
     });
 }

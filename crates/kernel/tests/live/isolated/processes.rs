@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::kept_files::watch;
 use super::namespaces::{NOBODY, as_nobody_with_64_descriptors, in_namespaces, sleeper};
 use crate::support::server::{Server, assert_contains, pids, row};
 use crate::support::stage::{Child, SPIN, copy, output, wait_for};
@@ -55,7 +56,7 @@ fn a_reused_pid_is_a_new_process() {
         let (mut server, old) = (Server::start(), sleeper("sleep"));
         let pid = old.pid();
         assert_eq!(server.search("^sleep$", "name"), [pid]);
-        assert_eq!(server.info(pid)["name"], "sleep");
+        watch(&mut server, &old);
         drop(old);
         std::fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
         let new = Child::actor(&[]);
