@@ -3,6 +3,21 @@
 use super::Span;
 use crate::patterns::{Pattern, has_any};
 
+/// Every token is at least this long.
+const MIN_TOKEN_BYTES: usize = 15;
+
+/// The pattern for tokens, from the ways in which each kind can start and the regex for its rest.
+/// The starts are its clues too, so that most machines never compile it.
+macro_rules! tokens {
+    ($($first:literal $($other:literal)* => $rest:literal,)*) => {
+        Pattern::new(
+            |text| long_words(text).any(|word| has_any(word, &[$($first, $($other,)*)*])),
+            // The last alternative matches nothing, and only ends the list.
+            concat!(r"\b(", $("(?:", $first, $("|", $other,)* ")", $rest, "|",)* r"[^\s\S])"),
+        )
+    };
+}
+
 /// In each, the first group that takes part is the secret. A match without one is harmless.
 static SHAPES: [Pattern; 4] = [
     Pattern::new(
@@ -16,15 +31,23 @@ static SHAPES: [Pattern; 4] = [
            | (?: ^ | [\s="'] ) [\w./\\-]+ : ([^\s/:] [^\s/]*) @ [\w-]+ (?: [./] | :\d+\b )
           | (?: ^ | [\s="'] ) [\w./\\-]+ : ([^\s/:] [^\s/]* @ [\w!*-]+)  # the @ may be the password's"#,
     ),
-    Pattern::new(
-        has_long_word,
-        r"\b ( gh[pousr]_\w{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt|ptt)-[\w-]{16,}
-             | xox[a-z]-[\w-]{10,} | xapp-[\w-]{10,} | sk-[\w-]{20,} | [sr]k_(?:live|test)_\w{10,}
-             | whsec_\w{16,} | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,} | ya29\.[\w.-]{20,}
-             | (?:npm|hf|gsk|dop_v1|shpat)_[A-Za-z0-9]{30,} | pypi-[\w-]{30,} | dckr_pat_[\w-]{20,}
-             | hv[sb]\.[\w-]{20,} | tskey-[\w-]{16,} | SG\.[\w-]{16,}\.[\w-]{16,}
-             | AGE-SECRET-KEY-1\w+ | eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)* )",
-    ),
+    tokens! {
+        "ghp_" "gho_" "ghu_" "ghs_" "ghr_" "github_pat_" => r"\w{20,}",
+        "glpat-" "glrt-" "gldt-" "glptt-" "tskey-" => r"[\w-]{16,}",
+        "xox" => r"[a-z]-[\w-]{10,}",
+        "xapp-" => r"[\w-]{10,}",
+        "sk-" "dckr_pat_" => r"[\w-]{20,}",
+        "sk_live_" "sk_test_" "rk_live_" "rk_test_" => r"\w{10,}",
+        "whsec_" => r"\w{16,}",
+        "AKIA" "ASIA" => r"[A-Z0-9]{16}",
+        "AIza" "pypi-" => r"[\w-]{30,}",
+        "ya29" => r"\.[\w.-]{20,}",
+        "npm_" "hf_" "gsk_" "dop_v1_" "shpat_" => r"[A-Za-z0-9]{30,}",
+        "hvs" "hvb" => r"\.[\w-]{20,}",
+        "SG" => r"\.[\w-]{16,}\.[\w-]{16,}",
+        "AGE-SECRET-KEY-1" => r"\w+",
+        "eyJ" => r"[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)*",
+    },
     Pattern::new(
         |text| has_any(text, &["PRIVATE KEY", "hooks", "/bot", "rtmp"]),
         r"  PRIVATE\ KEY----- (?s: (.+?) ) (?: -----END | $ )
@@ -82,7 +105,6 @@ fn matches(shapes: &[Pattern], text: &str) -> Vec<Span> {
     matches.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range())).collect()
 }
 
-/// Every token shape is at least this long.
-fn has_long_word(text: &str) -> bool {
-    text.split([' ', '/']).any(|word| word.len() >= 15)
+fn long_words(text: &str) -> impl Iterator<Item = &str> {
+    text.split([' ', '/']).filter(|word| word.len() >= MIN_TOKEN_BYTES)
 }

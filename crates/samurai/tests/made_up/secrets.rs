@@ -194,6 +194,16 @@ fn the_text_around_a_secret_stays_readable() {
 }
 
 #[test]
+fn a_token_of_each_kind_is_masked_by_its_start_even_if_it_does_not_look_random() {
+    let starts = "ghp_ ghr_ github_pat_ glpat- tskey- xoxb- xapp- sk- dckr_pat_ rk_test_ whsec_ AIza \
+        pypi- ya29. npm_ shpat_ hvs. SG.aaaaaaaaaaaaaaaa. AGE-SECRET-KEY-1 eyJaaaaaaaa.";
+    let tokens = starts.split(' ').map(|start| format!("{start}{}", "a".repeat(30)));
+    for token in tokens.chain([format!("AKIA{}", "A".repeat(16))]) {
+        assert_eq!(shown(&format!("app  {token}")), "app ***", "{token}");
+    }
+}
+
+#[test]
 fn a_random_token_is_masked_under_any_name_or_none() {
     for token in [
         "q7RxK2mZ9vLp4TnW8bYc",
