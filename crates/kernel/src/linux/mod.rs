@@ -154,8 +154,11 @@ impl Gauges for Linux {
         system::memory(&mut self.access)
     }
 
-    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
-        fs::filesystems(&mut self.access, &mut self.table)
+    fn filesystems(
+        &mut self,
+        needs_writability: &dyn Fn(&Filesystem) -> bool,
+    ) -> Result<Partial<Vec<Filesystem>>, Gap> {
+        fs::filesystems(&mut self.access, &mut self.table, needs_writability)
     }
 
     fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap> {

@@ -105,7 +105,7 @@ macro_rules! details {
 
             /// A copy that has only `details`.
             #[must_use]
-            #[inline]
+            #[inline(always)]
             pub fn with_only(&self, details: &[Detail]) -> Self {
                 let wanted = details.iter().fold(0_u32, |bits, &it| bits | 1 << it as u32);
                 Self {

@@ -1,6 +1,7 @@
 //! Filesystems, and the files that processes keep in use. No file's contents are ever read.
 
 mod aliases;
+mod candidates;
 mod ext4;
 mod filesystems;
 mod folder;

@@ -93,6 +93,29 @@ fn a_running_server_follows_a_mount_when_a_folder_above_it_is_renamed() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_summary_follows_a_full_filesystem_through_changes_that_make_no_event() {
+    in_namespaces(|| {
+        output("mkdir -p /mnt/old/data && mount -t tmpfs -o size=1m data /mnt/old/data");
+        let mut server = Server::start();
+        // A sample would read the mount table too.
+        server.call("config_set", json!({"interval_ms": 60_000}));
+        server.call("threshold_set", json!({"cpu": 100, "mem": 100, "disk": 100}));
+        let mut is_full = || {
+            let summary = server.call("system_summary", json!({}));
+            summary["thresholds_exceeded"].as_array().unwrap().contains(&json!("disk"))
+        };
+        assert!(!is_full());
+        output("mv /mnt/old /mnt/new; mkdir -p /mnt/old/data; fallocate -l 1M /mnt/new/data/big");
+        assert!(is_full());
+        output("unshare -m mount -o remount,ro /mnt/new/data");
+        assert!(!is_full());
+        output("unshare -m mount -o remount,rw /mnt/new/data");
+        assert!(is_full());
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_full_filesystem_is_found_in_another_mount_namespace_by_every_tool() {
     in_namespaces(|| {
         let inside = Child::script(&format!(
