@@ -131,8 +131,8 @@ fn the_linux_reader_matches_sysinfo() {
             .map(|root| root.sizes.map(|it| it.space.total))
     };
     assert_eq!(
-        size_of_root(linux.filesystems(&|_| true).unwrap().found),
-        size_of_root(portable.filesystems(&|_| true).unwrap().found)
+        size_of_root(linux.filesystems().unwrap().found),
+        size_of_root(portable.filesystems().unwrap().found)
     );
     end(child);
 }

@@ -154,11 +154,8 @@ impl Gauges for Linux {
         system::memory(&mut self.access)
     }
 
-    fn filesystems(
-        &mut self,
-        needs_writability: &dyn Fn(&Filesystem) -> bool,
-    ) -> Result<Partial<Vec<Filesystem>>, Gap> {
-        fs::filesystems(&mut self.access, &mut self.table, needs_writability)
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
+        fs::filesystems(&mut self.access, &mut self.table)
     }
 
     fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap> {

@@ -200,10 +200,7 @@ impl Gauges for Portable {
             .ok_or(Source::MachineMemory.gap(Cause::Unreadable))
     }
 
-    fn filesystems(
-        &mut self,
-        _: &dyn Fn(&Filesystem) -> bool,
-    ) -> Result<Partial<Vec<Filesystem>>, Gap> {
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
         let read = self.prober.read_one(Subject::Machine("disks"), Disks::new_with_refreshed_list);
         let disks = read.and_then(|disks| disks.map_err(|_| Cause::Unreadable));
         let disks = disks.map_err(|cause| Source::Mounts.gap(cause))?;

@@ -37,12 +37,7 @@ pub trait Gauges {
     /// Memory and swap.
     fn memory(&mut self) -> Result<Partial<Memory>, Gap>;
     /// Each filesystem that has a size, once, in whichever mount namespace it is.
-    ///
-    /// A caller that needs the writability of none saves time, and must not use it or their paths.
-    fn filesystems(
-        &mut self,
-        needs_writability: &dyn Fn(&Filesystem) -> bool,
-    ) -> Result<Partial<Vec<Filesystem>>, Gap>;
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap>;
     /// The TCP and UDP sockets that `query` asks for, in every network namespace.
     /// Their holders are looked for in `scope`.
     fn sockets(&mut self, query: SocketQuery, scope: Scope) -> Result<Partial<Vec<Socket>>, Gap>;

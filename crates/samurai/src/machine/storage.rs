@@ -77,21 +77,17 @@ impl Capacity {
     }
 }
 
-impl Sizes {
-    /// The percentage of the fuller of space and inodes.
-    pub(crate) fn fullness(self) -> u8 {
-        self.space.percent().max(self.inodes.map_or(0, Capacity::percent))
-    }
-}
-
 impl Filesystem {
     pub(crate) fn is_read_only(&self) -> bool {
         matches!(self.writability, Writability::ReadOnly | Writability::Failed)
     }
 
-    /// A read-only image is always full, which means nothing.
+    /// The fuller of space and inodes. A read-only image is always full, which means nothing.
     pub(crate) fn fullness(&self) -> Observed<Option<u8>> {
-        self.sizes.map(|it| (self.writability != Writability::ReadOnly).then(|| it.fullness()))
+        self.sizes.map(|Sizes { space, inodes }| {
+            let fullest = space.percent().max(inodes.map_or(0, Capacity::percent));
+            (self.writability != Writability::ReadOnly).then_some(fullest)
+        })
     }
 }
 

@@ -61,7 +61,7 @@ impl Reading<'_> {
     }
 
     pub(crate) fn filesystems(&self) -> Observed<&Vec<Filesystem>> {
-        let read = || self.ask_for_list(|machine| machine.gauges().filesystems(&|_| true)).into();
+        let read = || self.ask_for_list(|machine| machine.gauges().filesystems()).into();
         self.filesystems.get_or_init(read).as_ref()
     }
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::frame::{NoArgs, Spec};
 use super::rows::{LimitsRow, OrUnknown};
-use crate::analysis::{Thresholds, alerts};
-use crate::machine::{Filesystem, Interface};
+use crate::analysis::alerts;
+use crate::machine::Interface;
 use crate::reading::Reading;
 use crate::state::State;
 use crate::units::{gib, percent, tenths};
@@ -52,7 +52,9 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Summary
         reading.limits().noted(reading).and_then(|it| LimitsRow::new(it, thresholds, reading));
     let (interfaces, network) = interfaces(reading);
     let verdicts = alerts::judge(reading, &state.profiles)?;
-    let filesystems = filesystems(thresholds, reading);
+    let filesystems = reading.filesystems().noted(reading).map(|filesystems| {
+        Vec::from_iter(filesystems.iter().filter(|it| it.is_worth_listing(thresholds)))
+    });
 
     let cpu_avg = cpu.map(|cpu| tenths(cpu.used));
     let mem_pct = memory.map(|memory| percent(memory.used, memory.total));
@@ -85,16 +87,6 @@ pub(super) fn run(_: NoArgs, reading: &Reading, state: &State) -> Result<Summary
         network,
         cgroup,
     })
-}
-
-/// Those that count as disks. The writability of one matters here only if it may be too full.
-fn filesystems(thresholds: Thresholds, reading: &Reading) -> Option<Vec<Filesystem>> {
-    let may_be_full = |filesystem: &Filesystem| {
-        !filesystem.sizes.required().is_ok_and(|it| f64::from(it.fullness()) < thresholds.disk)
-    };
-    let mut filesystems = reading.gauge_list(|it| it.filesystems(&may_be_full)).noted(reading)?;
-    filesystems.retain(|it| it.is_worth_listing(thresholds));
-    Some(filesystems)
 }
 
 /// The names, and the busiest few with their rates.

@@ -201,10 +201,7 @@ impl Gauges for MadeUp {
         self.give(Source::MachineMemory, Partial::whole(Memory { uses, ..self.memory }))
     }
 
-    fn filesystems(
-        &mut self,
-        _: &dyn Fn(&Filesystem) -> bool,
-    ) -> Result<Partial<Vec<Filesystem>>, Gap> {
+    fn filesystems(&mut self) -> Result<Partial<Vec<Filesystem>>, Gap> {
         let sized = |it: &Filesystem| Filesystem {
             sizes: self.give_part(Source::Size, &it.sizes),
             ..it.clone()

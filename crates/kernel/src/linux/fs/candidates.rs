@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustix::fs::{CWD, FileType};
+use rustix::fs::FileType;
 use rustix::io::Errno;
 use xtop_plugin_samurai::OrderBy;
 use xtop_plugin_samurai::machine::{Cause, Filesystem, Gap, Observed, Source, Writability};
@@ -13,7 +13,6 @@ use xtop_plugin_samurai::machine::{Cause, Filesystem, Gap, Observed, Source, Wri
 use super::ext4::{self, Errors};
 use super::proxy::Proxies;
 use super::sizes::Statfs;
-use crate::linux::inode::Inode;
 use crate::linux::mounts::Mount;
 use crate::linux::proc::{cause, is_absent};
 use crate::linux::process::{Member, Texts};
@@ -60,8 +59,6 @@ pub(super) struct Probed {
     statfs: Result<Statfs, Errno>,
     disk: Option<u64>,
     writability: Writability,
-    /// Whether its path is known to have led to it. The path of a remembered mount may not.
-    pub(super) is_confirmed: bool,
 }
 
 /// Prefers a writable mount, then one of the whole filesystem, then a short path.
@@ -96,7 +93,6 @@ impl Candidate {
             .into_bytes();
         point.extend(self.mount.point.as_os_str().as_bytes());
         let point = Path::new(std::ffi::OsStr::from_bytes(&point));
-        let is_there = || Inode::at(CWD, point).is_ok_and(|it| it.id.device == self.mount.device);
         Probed {
             statfs: if self.mount.involves_fuse {
                 proxies.statfs(point)
@@ -105,7 +101,6 @@ impl Candidate {
             },
             disk: self.disk(),
             writability: self.writability(ext4::errors(&self.mount)),
-            is_confirmed: self.through.is_some() || !self.mount.involves_fuse && is_there(),
         }
     }
 
