@@ -95,12 +95,14 @@ fn a_peak_that_is_mostly_out_of_view_blames_no_bystander() {
 }
 
 #[test]
-fn a_process_that_has_only_just_started_is_not_blamed_for_a_peak() {
+fn a_crowd_of_small_new_processes_is_blamed_before_a_bystander() {
     let mut samurai = samurai();
-    samurai.machine().add(50, &["/bin/hog"]).cpu = cpu(200.0);
-    let start = CpuUse { own: 95.0, lifetime_secs: 0.001, ..CpuUse::default() };
-    samurai.machine().add(51, &["/bin/date"]).cpu = known(start);
+    samurai.machine().add(50, &["/bin/bystander"]).cpu = cpu(3.0);
+    for pid in 100..125 {
+        let short_life = CpuUse { own: 8.0, lifetime_secs: 0.008, ..CpuUse::default() };
+        samurai.machine().add(pid, &["/bin/burst"]).cpu = known(short_life);
+    }
     samurai.machine().cpu.used = 50.0;
     let history = ask(&mut samurai, SYSTEM_HISTORY, "");
-    assert_eq!(column(&history["peaks"][0]["blame"], "name"), json!(["hog"]));
+    assert_eq!(column(&history["peaks"][0]["blame"], "name"), json!(["burst", "burst", "burst"]));
 }

@@ -7,11 +7,7 @@ use super::oom_kills::OomCounts;
 use super::restarts::Activity;
 use super::slot::Description;
 use crate::Pid;
-use crate::analysis::rank::Metric;
-use crate::machine::{Cpu, CpuUse, FreeSpace, IoRate, Process, ProcessKey};
-
-/// Starting a small program takes less CPU time than this.
-const START_SECS: f32 = 0.01;
+use crate::machine::{Cpu, FreeSpace, IoRate, Process, ProcessKey};
 
 pub(super) struct Sample {
     pub(super) at: Duration,
@@ -26,13 +22,4 @@ pub(super) struct Sample {
     pub(super) descriptions: HashMap<ProcessKey, Description>,
     pub(super) spaces: Vec<FreeSpace>,
     pub(super) activity: Activity,
-}
-
-/// Whether it has done enough to be named for a peak. A new process is measured over its own life,
-/// so that its mere start can look like a busy core.
-pub(super) fn is_suspect(process: &Process, metric: Metric) -> bool {
-    let has_only_started = |cpu: CpuUse| cpu.lifetime_secs < START_SECS && cpu.children < 1.0;
-    // The sample has noted the gaps.
-    metric.weight(process).ignoring_gap() >= Some(1.0)
-        && !(metric == Metric::Cpu && process.cpu.ignoring_gap().is_some_and(has_only_started))
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::oom_kills::OomCounts;
 use super::restarts::{Activity, Job};
-use super::sample::{Sample, is_suspect};
+use super::sample::Sample;
 use super::slot::Description;
 use super::timeline::History;
 use crate::analysis::groups::total;
@@ -59,7 +59,7 @@ fn descriptions(
     for metric in [Metric::Cpu, Metric::Io] {
         let weight = |process: &Process| metric.weight(process).ignoring_gap();
         notable.extend(heaviest(
-            processes.iter().filter(|it| is_suspect(it, metric)),
+            processes.iter().filter(|it| weight(it) >= Some(1.0)),
             MAX_DESCRIBED,
             weight,
         ));

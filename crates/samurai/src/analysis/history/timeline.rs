@@ -7,7 +7,7 @@ use super::growth::Trails;
 use super::levels::Levels;
 use super::oom_kills::OomKills;
 use super::restarts::Restarts;
-use super::sample::{Sample, is_suspect};
+use super::sample::Sample;
 use super::slot::{Culprit, Description, MAX_CULPRITS, Peak, REACH, Slot};
 use crate::analysis::rank::{Metric, heaviest};
 use crate::machine::{LockWait, Observed, Process, ProcessKey};
@@ -115,8 +115,10 @@ impl History {
                 return [].into();
             }
         }
-        let suspects =
-            sample.processes.iter().filter(|it| is_suspect(it, metric) && it.pid != sample.own_pid);
+        let suspects = sample
+            .processes
+            .iter()
+            .filter(|it| weight(it) >= Some(1.0) && it.pid != sample.own_pid);
         let culprits =
             heaviest(suspects, MAX_CULPRITS, weight).into_iter().map(|process| Culprit {
                 process: process.key(),
