@@ -46,7 +46,7 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
             ));
         Some(finding.blaming(Blame::these(ranked)))
     });
-    Ok(of_programs.chain(of_machine(scene)).collect())
+    Ok(of_programs.collect())
 }
 
 pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
@@ -70,10 +70,10 @@ pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
     Ok(findings.collect())
 }
 
-fn of_machine(scene: &Scene) -> Option<Finding> {
-    let files = scene.reading.gauge(|it| it.file_table()).noted(scene.reading)?;
+pub(super) fn of_machine(scene: &Scene) -> Result<Vec<Finding>, Gap> {
+    let files = scene.reading.gauge(|it| it.file_table()).required()?;
     let used = percent(files.used(), files.total);
-    (used >= FULL_PCT).then(|| {
+    let finding = (used >= FULL_PCT).then(|| {
         let open = |process: &Process| process.descriptors.noted(scene.reading).map(f64::from);
         let hoarders = scene.suspects().filter(|it| open(it) >= Some(files.used() as f64 / 10.0));
         let hoarders = heaviest(hoarders, 4, open);
@@ -86,7 +86,8 @@ fn of_machine(scene: &Scene) -> Option<Finding> {
             ))
             .because(hoarders.first().and_then(|first| mostly(first, scene)))
             .blaming(Blame::these(hoarders))
-    })
+    });
+    Ok(Vec::from_iter(finding))
 }
 
 fn mostly(process: &Process, scene: &Scene) -> Option<String> {

@@ -1,4 +1,4 @@
-//! What can be wrong with a machine. Each kind of finding is one function and one line of `CHECKS`.
+//! What can be wrong with a machine. Each check is one function and one line of `CHECKS`.
 
 mod blame;
 mod blocked;
@@ -64,7 +64,9 @@ const CHECKS: &[Check] = &[
         .then("Restart it to free them; it needs a fix that closes each connection."),
     Check::new("descriptor_leak", descriptors::leaks)
         .then("Restart it before then, and look for what it does not close."),
-    Check::new("descriptors", descriptors::near_limit).then("Raise fs.file-max with sysctl."),
+    Check::new("descriptors", descriptors::near_limit),
+    // A full table keeps the processes from being read, so it has a check of its own.
+    Check::new("descriptors", descriptors::of_machine).then("Raise fs.file-max with sysctl."),
     Check::new("inotify", tables::inotify),
     Check::new("kernel_tables", tables::of_machine),
     Check::new("accept_queue", sockets::accept_queue),
@@ -119,6 +121,7 @@ pub(crate) fn check_all(scene: &Scene) -> Findings {
             findings.into_iter().flatten().map(|it| (kind, with_next_step(it, usual_step))),
         );
     }
+    not_checked.dedup();
     not_checked.extend(scene.undecided.take());
     let mut found = incidents::fold(found);
     found.order_by_key(|(_, it)| (Reverse(it.severity), it.is_symptom && it.blame.is_empty()));

@@ -65,6 +65,22 @@ fn a_full_file_table_is_found_and_a_hardened_unit_at_its_task_limit_is_not() {
 }
 
 #[test]
+fn a_full_file_table_is_found_though_it_keeps_the_processes_from_being_read() {
+    let mut samurai = samurai();
+    samurai.machine().file_table = Capacity { total: 1000, free: 0, available: 0 };
+    samurai.machine().withheld = Some(Source::ProcessList.gap(Cause::OutOfResources));
+    assert_finds(samurai, "descriptors", "Critical", "1000 of the 1000");
+}
+
+#[test]
+fn descriptors_are_not_checked_if_the_file_table_cannot_be_read() {
+    let mut samurai = samurai();
+    samurai.machine().withheld = Some(Source::DescriptorLimit.gap(Cause::OutOfResources));
+    let not_checked = ask(&mut samurai, SYSTEM_DIAGNOSE, "")["not_checked"].take();
+    assert!(not_checked.as_array().unwrap().contains(&json!("descriptors")), "{not_checked}");
+}
+
+#[test]
 fn a_full_table_of_connections_is_found_and_a_half_full_one_is_not() {
     let tracking = |used| {
         let table = (KernelTable::TrackedConnections, Capacity::with_used(used, 1000));
