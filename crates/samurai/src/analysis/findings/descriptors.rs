@@ -36,7 +36,7 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
         let finding = Finding::warning("A process is running out of file descriptors")
             .with_severity(Severity::of_fullness(fullness(worst)?))
             .because(format!("{} has {open} descriptors open, and its limit is {limit}", Party::of(worst)))
-            .because(mostly(worst, scene))
+            .because(holdings(worst, scene).and_then(|it| mostly(&it, scene)))
             .because(others)
             .then(format!(
                 "If that many are normal, raise its limit (LimitNOFILE= in a unit, or for now \
@@ -50,12 +50,18 @@ pub(super) fn near_limit(scene: &Scene) -> Result<Vec<Finding>, Gap> {
 }
 
 pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
-    scene.processes()?;
+    let processes = scene.processes()?;
     let leaks = lock(scene.history).descriptor_leaks();
-    let findings = leaks.into_iter().take(MAX_LEAKS).filter_map(|(ProcessKey { pid, .. }, trend)| {
+    let findings = leaks.into_iter().filter_map(|(ProcessKey { pid, .. }, trend)| {
         let process = scene.reading.with_details(scene.process(pid), &[Detail::DescriptorLimit]).ok()?.pop()?;
         let [open, limit] = [process.descriptors, process.descriptor_limit].map(|it| it.noted(scene.reading));
         let (open, limit) = (open?, limit?);
+        let holdings = holdings(&process, scene);
+        // A monitor gains descriptors as it finds more processes to watch.
+        let for_watching = holdings.as_ref().map_or(0, |it| it.for_watching(processes));
+        if for_watching > 0 && u64::from(open) < for_watching as u64 + trend.amount {
+            return None;
+        }
         let left = trend.time_to_use(limit.saturating_sub(open).into());
         // A server that is getting busier looks the same for a while.
         let severity = if left <= IMMINENT { Severity::Warning } else { Severity::Info };
@@ -64,10 +70,10 @@ pub(super) fn leaks(scene: &Scene) -> Result<Vec<Finding>, Gap> {
                 "{} has gained {} descriptors steadily in the last {}, and has {open} of its {limit}, enough for {}",
                 Party::of(&process), trend.amount, duration(trend.span), duration(left)
             ))
-            .because(mostly(&process, scene));
+            .because(holdings.and_then(|it| mostly(&it, scene)));
         Some(finding.blaming(Blame::these([&process])))
     });
-    Ok(findings.collect())
+    Ok(findings.take(MAX_LEAKS).collect())
 }
 
 pub(super) fn of_machine(scene: &Scene) -> Result<Vec<Finding>, Gap> {
@@ -84,14 +90,17 @@ pub(super) fn of_machine(scene: &Scene) -> Result<Vec<Finding>, Gap> {
                 files.used(),
                 files.total
             ))
-            .because(hoarders.first().and_then(|first| mostly(first, scene)))
+            .because(hoarders.first().and_then(|first| mostly(&holdings(first, scene)?, scene)))
             .blaming(Blame::these(hoarders))
     });
     Ok(Vec::from_iter(finding))
 }
 
-fn mostly(process: &Process, scene: &Scene) -> Option<String> {
-    let holdings = Observed::from(Holdings::of(process.pid, scene.reading)).noted(scene.reading)?;
+fn holdings<'a>(process: &Process, scene: &Scene<'a, '_>) -> Option<Holdings<'a>> {
+    Observed::from(Holdings::of(process.pid, scene.reading)).noted(scene.reading)
+}
+
+fn mostly(holdings: &Holdings, scene: &Scene) -> Option<String> {
     let most = holdings.summary(None, scene.reading).most.into_iter().next()?;
     let peer = most.peer.map(|peer| format!(", with {peer}")).unwrap_or_default();
     Some(format!("{} of them are: {}{peer}", most.count, most.what))

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::party::Party;
 use crate::analysis::network::{Network, Side, plain};
-use crate::machine::{Gap, Opened, Protocol, Socket, SocketState};
+use crate::analysis::rank;
+use crate::machine::{Gap, Opened, Process, Protocol, Socket, SocketState};
 use crate::reading::Reading;
 use crate::units::counted;
 use crate::{OrderBy, Pid, Text};
@@ -104,6 +105,13 @@ impl<'r> Holdings<'r> {
         counts
     }
 
+    /// How many are a file in `/proc` of one of the `living`, and the only descriptor for that file.
+    pub(crate) fn for_watching(&self, living: &[Process]) -> usize {
+        let single = self.open.iter().filter(|(_, count)| *count == 1);
+        let pids = single.filter_map(|(opened, _)| watched_pid(opened));
+        pids.filter(|&pid| rank::find(living, pid).is_some()).count()
+    }
+
     pub(crate) fn summary(&self, limit: Option<u32>, reading: &Reading) -> DescriptorSummary {
         let mut in_folder = HashMap::<&str, usize>::new();
         for folder in self.open.iter().filter_map(|(opened, _)| folder_of(opened)) {
@@ -160,6 +168,11 @@ impl<'r> Holdings<'r> {
 fn folder_of(opened: &Opened) -> Option<&str> {
     let Opened::File(path) = opened else { return None };
     path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty())
+}
+
+fn watched_pid(opened: &Opened) -> Option<Pid> {
+    let Opened::File(path) = opened else { return None };
+    path.strip_prefix("/proc/")?.split('/').next()?.parse().ok()
 }
 
 impl<'r> Endpoint<'r> {

@@ -1,5 +1,7 @@
 //! Memory, threads and descriptors that keep growing.
 
+use std::ops::Range;
+
 use super::*;
 
 fn with_memory(mebibytes: fn(u64) -> u64) -> Samurai<MadeUp> {
@@ -77,6 +79,24 @@ fn descriptors_that_keep_coming_are_a_leak_and_a_burst_is_not() {
     let leak = with_descriptors(|second| 20 + 5 * second);
     assert_finds(leak, "descriptor_leak", "Warning", "has 170 of its 1024, enough for 2m 50s");
     assert_eq!(findings(with_descriptors(|second| 20 + 300 * u32::from(second > 20))), json!([]));
+}
+
+#[test]
+fn a_monitor_that_keeps_one_file_of_each_living_process_has_no_leak() {
+    let file = |pid| Opened::File(Text::new(format!("/proc/{pid}/stat")));
+    let keeping = |files: Vec<(Opened, usize)>| {
+        let mut samurai = watched(30, |machine, second| {
+            machine.process(50).descriptors = known(20 + 5 * second as u32);
+        });
+        (100..250).for_each(|pid| _ = samurai.machine().add(pid, &[&format!("/bin/job{pid}")]));
+        samurai.machine().descriptors.insert(50, files);
+        column(&findings(samurai), "kind")
+    };
+    let once_each = |pids: Range<u32>| Vec::from_iter(pids.map(|pid| (file(pid), 1)));
+    assert_eq!(keeping(once_each(100..250)), json!([]));
+    let (of_the_dead, of_one) = (once_each(300..450), vec![(file(100), 150)]);
+    assert_eq!(keeping(of_the_dead), json!(["descriptor_leak"]));
+    assert_eq!(keeping(of_one), json!(["descriptor_leak"]));
 }
 
 #[test]
