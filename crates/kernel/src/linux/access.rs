@@ -19,8 +19,10 @@ pub(super) struct Access {
     pub(super) clocks: Arc<dyn Clocks>,
     pub(super) prober: Prober,
     own_mounts: OwnMounts,
+    /// These stay open for good, so that they can be read when the system's file table is full.
+    machine_files: Arc<KeptFiles>,
     /// With the mount table under which they were opened.
-    kept_files: Option<(Arc<KeptFiles>, Arc<[Mount]>)>,
+    process_files: Option<(Arc<KeptFiles>, Arc<[Mount]>)>,
     /// These two serve several sources, and are kept until the reading ends.
     mounts: Option<Result<Arc<[Mount]>, Cause>>,
     stat: Option<Result<Arc<str>, Cause>>,
@@ -31,24 +33,42 @@ pub(super) struct Access {
 impl Access {
     pub(super) fn new(proc: Proc, clocks: Arc<dyn Clocks>) -> Self {
         let own_mounts = OwnMounts::open(&proc);
-        let (prober, kept_files, mounts, stat, has_read_mounts) = Default::default();
-        Self { proc, clocks, prober, own_mounts, kept_files, mounts, stat, has_read_mounts }
+        KeptFiles::make_room(&proc);
+        Self {
+            machine_files: Arc::new(KeptFiles::new(clocks.uptime())),
+            proc,
+            clocks,
+            prober: Prober::default(),
+            own_mounts,
+            process_files: None,
+            mounts: None,
+            stat: None,
+            has_read_mounts: false,
+        }
     }
 
     pub(super) fn expire(&mut self) {
         (self.mounts, self.stat, self.has_read_mounts) = (None, None, false);
-        if let Some((files, _)) = &self.kept_files {
-            files.close_old(self.clocks.uptime());
+        if let Some((files, _)) = &self.process_files {
+            files.close_idle(self.clocks.uptime());
         }
     }
 
-    /// `/proc`, for the files that are worth [keeping open](super::kept_files).
+    /// `/proc`, for those files of processes that are worth [keeping open](super::kept_files).
     pub(super) fn keeping_proc(&mut self) -> Proc {
         let Ok(mounts) = self.mounts_at_last_event() else { return self.proc.clone() };
         // A new mount can make a path lead to another file.
-        self.kept_files.take_if(|(_, earlier)| !Arc::ptr_eq(earlier, &mounts));
+        self.process_files.take_if(|(_, earlier)| !Arc::ptr_eq(earlier, &mounts));
+        // An open file would keep a mount over it busy, and would go on telling of a process that
+        // hidepid has taken out of view.
+        let covers_a_process = |mount: &Mount| {
+            below_proc(mount).is_some_and(|path| path.starts_with(|it: char| it.is_ascii_digit()))
+        };
+        if mounts.iter().any(covers_a_process) || self.has_hidepid() {
+            return self.proc.clone();
+        }
         let new = || (Arc::new(KeptFiles::new(self.clocks.uptime())), mounts);
-        self.proc.keeping(self.kept_files.get_or_insert_with(new).0.clone())
+        self.proc.keeping(self.process_files.get_or_insert_with(new).0.clone())
     }
 
     /// The server's own, without those that another mount covers.
@@ -77,13 +97,13 @@ impl Access {
     /// it may, as those of lxcfs do when its daemon hangs.
     pub(super) fn machine_file(&mut self, name: &'static str) -> Result<String, Cause> {
         let covers = |mount: &Mount| {
-            let below_proc = mount.point.to_str().and_then(|point| point.strip_prefix("/proc/"));
-            mount.kind != "proc" && below_proc.is_some_and(|it| Path::new(name).starts_with(it))
+            mount.kind != "proc"
+                && below_proc(mount).is_some_and(|it| Path::new(name).starts_with(it))
         };
         let proc = self.proc.clone();
         let bytes = match self.mounts_at_last_event().is_ok_and(|mounts| !mounts.iter().any(covers))
         {
-            true => self.keeping_proc().rows(name),
+            true => proc.keeping(self.machine_files.clone()).rows(name),
             false => self.prober.read_one(Subject::Machine(name), move || proc.rows(name))?,
         };
         bytes.map(lossy).map_err(cause)
@@ -115,4 +135,8 @@ impl Access {
         };
         self.mounts_at_last_event().is_ok_and(|mounts| mounts.iter().any(hides)) && !may_see_all()
     }
+}
+
+fn below_proc(mount: &Mount) -> Option<&str> {
+    mount.point.to_str()?.strip_prefix("/proc/")
 }

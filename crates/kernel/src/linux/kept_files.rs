@@ -1,7 +1,7 @@
 //! Files that are read again and again, kept open because opening one costs more than reading it.
 //!
 //! This suits only a file that the kernel writes anew for each read from its start, and that fails
-//! once its process, group or module has gone.
+//! once its process or module has gone.
 
 use std::ffi::{CStr, CString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
@@ -14,12 +14,12 @@ use xtop_plugin_samurai::lock;
 
 /// Lower numbers are left to other reads, in case the limit on descriptors is lowered.
 const FIRST_DESCRIPTOR: RawFd = 32;
-/// Kept files take at most an eighth of the server's descriptors, or of this many.
+/// Higher than any kept file's number, as a rule.
+const LAST_DESCRIPTOR: RawFd = 255;
+/// One set of kept files takes at most an eighth of the server's descriptors, or of this many.
 const USUAL_LIMIT: u64 = 1024;
 /// A file that nobody has read for this long makes room for another.
 const MAX_IDLE: Duration = Duration::from_secs(5);
-/// In cgroup v1, a group can be renamed and another can take its path.
-const MAX_AGE: Duration = Duration::from_secs(120);
 
 pub(super) struct KeptFiles(Mutex<State>);
 
@@ -33,20 +33,25 @@ struct State {
 struct Kept {
     path: CString,
     file: OwnedFd,
-    opened_at: Duration,
     read_at: Duration,
 }
 
 impl KeptFiles {
+    /// Grows the table of descriptors now. Once a second thread shares it, the kernel waits for
+    /// some 10 ms each time that it grows.
+    pub(super) fn make_room(any_file: impl AsFd) {
+        drop(fcntl_dupfd_cloexec(any_file, LAST_DESCRIPTOR));
+    }
+
     pub(super) fn new(now: Duration) -> Self {
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(USUAL_LIMIT);
         let capacity = limit.min(USUAL_LIMIT) as usize / 8;
         Self(Mutex::new(State { files: Vec::new(), capacity, now }))
     }
 
-    pub(super) fn close_old(&self, now: Duration) {
+    pub(super) fn close_idle(&self, now: Duration) {
         let mut state = lock(&self.0);
-        state.files.retain(|it| now < it.read_at + MAX_IDLE && now < it.opened_at + MAX_AGE);
+        state.files.retain(|it| now < it.read_at + MAX_IDLE);
         state.now = now;
     }
 
@@ -70,7 +75,7 @@ impl KeptFiles {
             && let Ok(file) = open().and_then(|file| fcntl_dupfd_cloexec(file, FIRST_DESCRIPTOR))
         {
             let State { files, now, .. } = &mut *lock(&self.0);
-            files.push(Kept { path: path.into(), file, opened_at: *now, read_at: *now });
+            files.push(Kept { path: path.into(), file, read_at: *now });
         }
     }
 }

@@ -7,7 +7,8 @@ use crate::patterns::{Pattern, has_any};
 const MIN_TOKEN_BYTES: usize = 15;
 
 /// The pattern for tokens, from the ways in which each kind can start and the regex for its rest.
-/// The starts are its clues too, so that most machines never compile it.
+/// The starts are its clues too, so that most machines never compile it. They go into the regex as
+/// they are, so a dot belongs to the rest.
 macro_rules! tokens {
     ($($first:literal $($other:literal)* => $rest:literal,)*) => {
         Pattern::new(

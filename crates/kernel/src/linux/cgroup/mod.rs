@@ -23,9 +23,7 @@ pub(super) fn limits(
     access: &mut Access,
     scope: LimitScope,
 ) -> Result<Partial<LimitCounters>, Gap> {
-    let mounts = access.mounts_at_last_event()?;
-    let proc =
-        if scope == LimitScope::Server { access.keeping_proc() } else { access.proc.clone() };
+    let (proc, mounts) = (access.proc.clone(), access.mounts_at_last_event()?);
     let file = match scope {
         LimitScope::Server | LimitScope::All => "self/cgroup".to_owned(),
         LimitScope::Process(pid) => format!("{pid}/cgroup"),

@@ -75,8 +75,7 @@ impl Table {
         if requests.is_empty() {
             return Vec::new();
         }
-        // An open file would go on telling of a process that hidepid has taken out of view.
-        let keeps = requests.len() <= MAX_KEEPING_BATCH && !access.has_hidepid();
+        let keeps = requests.len() <= MAX_KEEPING_BATCH;
         let sources = Sources {
             proc: access.proc.clone(),
             keeping_proc: if keeps { access.keeping_proc() } else { access.proc.clone() },

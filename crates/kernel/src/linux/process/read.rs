@@ -25,7 +25,7 @@ use crate::rates::counters::{IoCounters, ProcessIo};
 struct Reader<'a> {
     proc: &'a Proc,
     /// For the process's own small files and links, which may stay open.
-    own: &'a Proc,
+    keeping: &'a Proc,
     texts: &'a Texts,
     request: ReadRequest,
     hints: Hints,
@@ -37,12 +37,12 @@ struct Reader<'a> {
 impl ReadRequest {
     pub(super) fn read(mut self, sources: &Sources) -> Result<ReadResult, Failure> {
         let Sources { proc, keeping_proc, clocks, texts } = sources;
-        let (own, clocks) = (if self.is_active { keeping_proc } else { proc }, &**clocks);
+        let (keeping, clocks) = (if self.is_active { keeping_proc } else { proc }, &**clocks);
         // The clock comes first: whatever the process does after this shows as its having run.
         let is_dated = self.parts.intersects(Parts::CHANGES_ONLY_WHEN_RUNNING | Parts::STATE);
         let (clock, at) = (is_dated.then(|| clocks.cpu_time(self.pid)).flatten(), clocks.uptime());
         let needs_stat = self.parts.intersects(Parts::STAT | Parts::STATE | Parts::PROGRAM);
-        let stat = needs_stat.then(|| self.stat(own, clocks)).transpose()?;
+        let stat = needs_stat.then(|| self.stat(keeping, clocks)).transpose()?;
         if let Some(stat) = &stat {
             self.tasks = stat.tasks();
             self.is_bodiless = stat.kernel_thread || stat.state == State::Zombie;
@@ -54,8 +54,15 @@ impl ReadRequest {
         }
 
         let (hints, has_passing_gap, has_missing_file) = Default::default();
-        let mut reader =
-            Reader { proc, own, texts, request: self, hints, has_passing_gap, has_missing_file };
+        let mut reader = Reader {
+            proc,
+            keeping,
+            texts,
+            request: self,
+            hints,
+            has_passing_gap,
+            has_missing_file,
+        };
         let result = reader.read(stat, clock, at);
         let has_exited = reader.has_missing_file && self.stat(proc, clocks)?.state == State::Zombie;
         if has_exited && !self.is_bodiless {
@@ -104,7 +111,7 @@ impl Reader<'_> {
             process.cwd = masked(&self.link("cwd", Source::WorkingDirectory));
         }
         if parts.intersects(Parts::MEMORY | Parts::MEMORY_WHEN_LAST_RUN | Parts::MEMORY_BOUND) {
-            process.memory = self.parse("statm", Source::Memory, |statm| {
+            process.memory = self.parse_kept("statm", Source::Memory, |statm| {
                 column::<u64>(statm, 1)?.checked_mul(procfs::page_size())
             });
             (process.memory_when_last_run, process.memory_bound) = (process.memory, process.memory);
@@ -117,14 +124,15 @@ impl Reader<'_> {
             process.descriptors = self.descriptors();
         }
         if parts.contains(Parts::DESCRIPTOR_LIMIT) {
-            process.descriptor_limit = self.parse("limits", Source::DescriptorLimit, |limits| {
-                Some(words_after(limits, "Max open files").next()?.parse().unwrap_or(u32::MAX))
-            });
+            process.descriptor_limit =
+                self.parse_kept("limits", Source::DescriptorLimit, |limits| {
+                    Some(words_after(limits, "Max open files").next()?.parse().unwrap_or(u32::MAX))
+                });
         }
         let mut groups = None;
         if parts.contains(Parts::CGROUP) {
             let texts = self.texts;
-            let read = self.parse("cgroup", Source::Cgroup, |text| texts.groups(text));
+            let read = self.parse_kept("cgroup", Source::Cgroup, |text| texts.groups(text));
             process.cgroups = read.as_ref().map(|groups| groups.masked.clone());
             groups = read.ignoring_gap();
         }
@@ -164,7 +172,7 @@ impl Reader<'_> {
                 self.gap(Source::CommandLine, Cause::NoAnswer)
             }
             _ => {
-                let cmdline = self.own.record(self.path("cmdline"), Text::INPUT_BYTES);
+                let cmdline = self.keeping.record(self.path("cmdline"), Text::INPUT_BYTES);
                 self.observe(cmdline, Source::CommandLine)
             }
         };
@@ -177,7 +185,7 @@ impl Reader<'_> {
             cmdline.as_ref().ignoring_gap().map_or(&[], Vec::as_slice),
             cmd.as_ref().ignoring_gap().and_then(Option::as_ref),
         );
-        let owner = self.parse("status", Source::User, |status| {
+        let owner = self.parse_kept("status", Source::User, |status| {
             let mut uids = words_after(status, "Uid:").map(|uid| uid.parse().ok());
             Some(Owner::Uid { real: uids.next()??, effective: uids.next()?? })
         });
@@ -227,7 +235,7 @@ impl Reader<'_> {
             return Observed::known(0);
         }
         // Since Linux 6.2, the folder's size is the count.
-        let count = self.own.size(self.path("fd")).and_then(|size| match size {
+        let count = self.keeping.size(self.path("fd")).and_then(|size| match size {
             0 => self.proc.numbers(self.path("fd")).map(|numbers| numbers.len() as u32),
             count => Ok(count as u32),
         });
@@ -274,7 +282,7 @@ impl Reader<'_> {
 
     /// A thread's own file would have only that thread's share.
     fn io(&mut self) -> Observed<ProcessIo> {
-        self.parsed(self.own.text(format!("{}/io", self.request.pid)), Source::Io, |io| {
+        self.parsed(self.keeping.text(format!("{}/io", self.request.pid)), Source::Io, |io| {
             Some(ProcessIo {
                 bytes: IoCounters {
                     read: field(io, "read_bytes:")?,
@@ -290,7 +298,7 @@ impl Reader<'_> {
         let mut namespaces = Namespaces::default();
         if parts.contains(Parts::MOUNT_NAMESPACE) && !is_bodiless {
             namespaces.mount =
-                self.observe(mount_namespace(self.own, tasks.first), Source::Namespaces);
+                self.observe(mount_namespace(self.keeping, tasks.first), Source::Namespaces);
         }
         if parts.contains(Parts::NETWORK_NAMESPACE) && !is_bodiless {
             namespaces.network =
@@ -304,20 +312,21 @@ impl Reader<'_> {
     }
 
     fn link_bytes(&mut self, name: &str, source: Source) -> Observed<Option<Vec<u8>>> {
-        match (!self.request.is_bodiless).then(|| self.own.link(self.path(name))) {
+        match (!self.request.is_bodiless).then(|| self.keeping.link(self.path(name))) {
             // A process gives these up as it exits, some time before it is a zombie.
             None | Some(Err(Errno::NOENT)) => Observed::known(None),
             Some(link) => self.observe(link.map(Some), source),
         }
     }
 
-    fn parse<T>(
+    /// Only for a file that suits [being kept open](crate::linux::kept_files).
+    fn parse_kept<T>(
         &mut self,
         name: &str,
         source: Source,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Observed<T> {
-        self.parsed(self.own.text(self.path(name)), source, parse)
+        self.parsed(self.keeping.text(self.path(name)), source, parse)
     }
 
     fn parsed<T>(

@@ -33,12 +33,29 @@ fn few_files_are_kept_and_those_of_an_exited_process_are_closed() {
         let mut server = Server::start();
         let crowd = Vec::from_iter((0..30).map(|_| sleeper("sleep")));
         crowd.iter().for_each(|child| watch(&mut server, child));
-        assert!((100..140).contains(&kept(&server, "/proc")));
-
         let folders = Vec::from_iter(crowd.iter().map(|child| format!("/proc/{}", child.pid())));
+        let of_crowd: usize = folders.iter().map(|folder| kept(&server, folder)).sum();
+        assert!((100..=128).contains(&of_crowd), "{of_crowd}");
+
         drop(crowd);
         assert!(!server.call("file_holders", json!({})).to_string().contains("/proc"));
         wait_for("closed files", || folders.iter().all(|folder| kept(&server, folder) == 0));
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_machines_own_files_stay_open_while_idle_and_across_a_mount() {
+    in_namespaces(|| {
+        let (mut server, child) = (Server::start(), sleeper("sleep"));
+        server.call("system_diagnose", json!({}));
+        watch(&mut server, &child);
+        let folder = format!("/proc/{}", child.pid());
+        assert!(kept(&server, &folder) > 0);
+        wait_for("closed files", || kept(&server, &folder) == 0);
+        output("mkdir /mnt/disk && mount -t tmpfs disk /mnt/disk");
+        server.call("system_summary", json!({}));
+        assert_eq!(kept(&server, "/proc/sys/fs/file-nr"), 1);
     });
 }
 
@@ -58,7 +75,7 @@ fn a_kept_link_does_not_hold_what_it_leads_to() {
 
 #[test]
 #[ignore = "needs root"]
-fn a_mount_over_a_kept_file_takes_its_place() {
+fn a_mount_over_a_kept_file_takes_its_place_and_can_be_unmounted() {
     in_namespaces(|| {
         let (mut server, child) = (Server::start(), sleeper("sleep"));
         watch(&mut server, &child);
@@ -66,6 +83,8 @@ fn a_mount_over_a_kept_file_takes_its_place() {
         assert_eq!(kept(&server, &format!("/proc/{pid}/cmdline")), 1);
         output(&format!("printf other > /mnt/cmd && mount --bind /mnt/cmd /proc/{pid}/cmdline"));
         assert_eq!(server.info(pid)["cmd"], "other");
+        watch(&mut server, &child);
+        output(&format!("umount /proc/{pid}/cmdline"));
     });
 }
 
