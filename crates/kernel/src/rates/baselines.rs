@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use xtop_plugin_samurai::machine::Window;
+use xtop_plugin_samurai::machine::{Detail, Process, Window};
 
-use super::counters::Rates;
+use super::counters::{Counted, Rates};
 use super::meters::AllMeters;
-use super::processes::ProcessBaseline;
+use super::processes::{Inheritance, ProcessBaseline};
 
 pub(super) struct Baseline {
     /// When its reading ended.
@@ -15,6 +15,19 @@ pub(super) struct Baseline {
     pub(super) meters: AllMeters,
     pub(super) rates: Rates,
     pub(super) processes: ProcessBaseline,
+}
+
+impl Baseline {
+    /// `processes`, which are in pid order, with `details` and their rates since this reading.
+    pub(super) fn rated(
+        &self,
+        processes: &[&Counted],
+        details: &[Detail],
+        inheritance: &Inheritance,
+    ) -> Vec<Process> {
+        let cores = self.meters.cpu.counters.as_ref().ok().map(|cpu| cpu.cores.len());
+        self.processes.rated(processes, details, inheritance, cores)
+    }
 }
 
 /// Each of these covers the whole machine.

@@ -22,7 +22,7 @@ use xtop_plugin_samurai::machine::{
 use xtop_plugin_samurai::{Machine, Pid};
 
 use baselines::{Baseline, Baselines};
-use counters::{LimitCounters, Platform, Rates};
+use counters::{Counted, LimitCounters, Platform, Rates};
 use meters::Meters;
 use processes::{Inheritance, ProcessBaseline};
 use sockets::SocketBaselines;
@@ -113,7 +113,7 @@ impl<P: Platform> Machine for Metered<P> {
     ) -> Result<Partial<Vec<Process>>, Gap> {
         let Some(rates) = Rates::among(details) else {
             let read = self.platform.processes(scope, details)?;
-            return Ok(read.map(|all| all.iter().map(|it| it.process.with_only(details)).collect()));
+            return Ok(read.map(|all| copies(&all, details)));
         };
         let start = self.start(scope, rates);
         let Partial { found, gaps } = self.platform.processes(scope, details)?;
@@ -135,8 +135,26 @@ impl<P: Platform> Machine for Metered<P> {
                 return Ok(only);
             }
         };
-        let cores = start.meters.cpu.counters.as_ref().ok().map(|cpu| cpu.cores.len());
-        Ok(Partial { found: start.processes.rated(&found, details, &inheritance, cores), gaps })
+        Ok(Partial { found: start.rated(&found, details, &inheritance), gaps })
+    }
+
+    fn chosen_processes(
+        &mut self,
+        details: &[Detail],
+        choose: &mut dyn FnMut(&[&Process]) -> Vec<Pid>,
+    ) -> Result<Partial<Vec<Process>>, Gap> {
+        let start = Rates::among(details).map(|rates| (self.start(Scope::All, rates), rates));
+        let Partial { found: all, gaps } = self.platform.processes(Scope::All, details)?;
+        let pids = choose(&Vec::from_iter(all.iter().map(|it| &it.process)));
+        let mut chosen = all.clone();
+        chosen.retain(|it| pids.binary_search(&it.process.pid).is_ok());
+        let found = match start {
+            Some((start, rates)) => {
+                start.rated(&chosen, details, &start.processes.inheritance(&all, rates))
+            }
+            None => copies(&chosen, details),
+        };
+        Ok(Partial { found, gaps })
     }
 
     fn thread_use(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadUse>> {
@@ -199,4 +217,8 @@ impl<P: Platform> Machine for Metered<P> {
             self.baselines.add_sample(baseline);
         }
     }
+}
+
+fn copies(processes: &[&Counted], details: &[Detail]) -> Vec<Process> {
+    processes.iter().map(|it| it.process.with_only(details)).collect()
 }

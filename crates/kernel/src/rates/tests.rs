@@ -159,6 +159,23 @@ fn only_the_last_of_a_childs_work_shows_on_whoever_reaps_it() {
 }
 
 #[test]
+fn a_chosen_process_has_the_rates_that_it_has_in_the_whole_list() {
+    let mut metered = metered();
+    metered.platform.work(30, NS, 1 << 30, 0);
+    metered.sample_after(SECOND);
+    metered.platform.work(30, NS / 2, 50, 0);
+    metered.platform.reap(20, 30);
+    let mut shown = Vec::new();
+    let chosen = metered.after(SECOND, RECENT).chosen_processes(RATES, &mut |all| {
+        shown.extend(all.iter().map(|process| process.pid));
+        vec![20]
+    });
+    let whole = Machine::processes(&mut metered, Scope::All, RATES).unwrap().found;
+    assert_eq!((shown, &chosen.unwrap().found[..]), (vec![1, 10, 20], &whole[2..]));
+    assert_eq!(whole[2].cpu.required().unwrap().children.round(), 50.0);
+}
+
+#[test]
 fn a_reading_without_io_knows_who_has_reaped_a_child_that_had_written() {
     let mut metered = metered();
     metered.platform.work(30, NS, 1 << 30, 0);

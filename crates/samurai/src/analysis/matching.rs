@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::needle::Needle;
-use crate::machine::{Cause, Detail, Gap, Observed, Process, Source, State};
+use crate::machine::{Cause, Detail, Gap, Process, Source, State};
 use crate::reading::Reading;
-use crate::{Error, Text};
+use crate::{Error, Pid};
 
 /// Matching is linear in the text, but a large regex on long command lines is slow all the same.
 const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
@@ -50,11 +50,15 @@ impl<'a> Search<'a> {
             Field::Exe => Detail::Exe,
             Field::Cwd => Detail::Cwd,
         });
-        let mut processes = reading.processes(&Vec::from_iter(searched.chain(details.to_vec())))?;
+        let (details, own_pid) =
+            (Vec::from_iter(searched.chain(details.to_vec())), reading.own_pid());
+        let mut processes = reading.chosen_processes(&details, |all| {
+            all.iter().filter(|it| !self.rules_out(it, own_pid)).map(|it| it.pid).collect()
+        })?;
         let mut matcher = Matcher {
             needle: &self.needle,
             reading,
-            own_pid: reading.own_pid(),
+            own_pid,
             deadline: reading.working_time() + MAX_MATCHING_TIME,
             bytes_unchecked: 0,
             is_too_slow: false,
@@ -80,12 +84,19 @@ impl<'a> Search<'a> {
         gaps.into_iter().for_each(|gap| reading.note_gap(gap));
         Ok(processes)
     }
+
+    /// Whether a glance shows that it does not match. A regex needs the matcher's limit on time.
+    fn rules_out(&self, process: &Process, own_pid: Pid) -> bool {
+        let finds = |text: &str| self.needle.is_in(text);
+        let is_miss = |&field: &Field| may_match(process, field, own_pid, finds) == Ok(false);
+        self.needle.is_word() && self.fields.iter().all(is_miss)
+    }
 }
 
 struct Matcher<'a, 'm> {
     needle: &'a Needle,
     reading: &'a Reading<'m>,
-    own_pid: crate::Pid,
+    own_pid: Pid,
     deadline: Duration,
     bytes_unchecked: usize,
     is_too_slow: bool,
@@ -93,23 +104,7 @@ struct Matcher<'a, 'm> {
 
 impl Matcher<'_, '_> {
     fn matches(&mut self, process: &Process, field: Field) -> Result<bool, Gap> {
-        let program = || process.program.as_ref().required();
         Ok(match field {
-            Field::Name => {
-                self.finds_in(&process.name) || {
-                    let file_name = program()?.file_name().required()?;
-                    file_name.is_some_and(|name| name != &*process.name && self.finds_in(name))
-                }
-            }
-            // The command line of `xtop call` holds the pattern itself.
-            Field::Cmd if process.pid == self.own_pid => false,
-            Field::Cmd => match program()?.masked_cmd().required()? {
-                Some(cmd) if self.finds_in(cmd) => true,
-                Some(cmd) if cmd.is_cut() => {
-                    return Err(Source::CommandLine.gap(Cause::Cut).of(process.pid));
-                }
-                _ => false,
-            },
             Field::User => {
                 let owner = process.owner().required()?;
                 self.finds_in(&self.reading.owner_name(owner))
@@ -119,8 +114,9 @@ impl Matcher<'_, '_> {
                     })
             }
             Field::State => self.finds_state(process.state.required()?),
-            Field::Exe => self.finds_in_path(process.exe.as_ref())?,
-            Field::Cwd => self.finds_in_path(process.cwd.as_ref())?,
+            Field::Name | Field::Cmd | Field::Exe | Field::Cwd => {
+                may_match(process, field, self.own_pid, |text| self.finds_in(text))?
+            }
         })
     }
 
@@ -128,10 +124,6 @@ impl Matcher<'_, '_> {
     fn finds_state(&mut self, state: State) -> bool {
         let letter = state.letter().map(String::from).unwrap_or_default();
         self.finds_in(&letter) || !self.needle.is_one_letter() && self.finds_in(state.into())
-    }
-
-    fn finds_in_path(&mut self, path: Observed<&Option<Text>>) -> Result<bool, Gap> {
-        Ok(path.required()?.as_ref().is_some_and(|path| self.finds_in(path)))
     }
 
     fn finds_in(&mut self, text: &str) -> bool {
@@ -142,4 +134,34 @@ impl Matcher<'_, '_> {
         self.bytes_unchecked += text.len();
         !self.is_too_slow && self.needle.is_in(text)
     }
+}
+
+/// The answer is exact for the fields that are the process's own text.
+fn may_match(
+    process: &Process,
+    field: Field,
+    own_pid: Pid,
+    mut finds: impl FnMut(&str) -> bool,
+) -> Result<bool, Gap> {
+    let program = || process.program.as_ref().required();
+    Ok(match field {
+        Field::Name => {
+            finds(&process.name) || {
+                let file_name = program()?.file_name().required()?;
+                file_name.is_some_and(|name| name != &*process.name && finds(name))
+            }
+        }
+        // The command line of `xtop call` holds the pattern itself.
+        Field::Cmd if process.pid == own_pid => false,
+        Field::Cmd => match program()?.masked_cmd().required()? {
+            Some(cmd) if finds(cmd) => true,
+            Some(cmd) if cmd.is_cut() => {
+                return Err(Source::CommandLine.gap(Cause::Cut).of(process.pid));
+            }
+            _ => false,
+        },
+        Field::Exe => process.exe.as_ref().required()?.as_deref().is_some_and(finds),
+        Field::Cwd => process.cwd.as_ref().required()?.as_deref().is_some_and(finds),
+        Field::User | Field::State => true,
+    })
 }

@@ -47,6 +47,10 @@ impl Needle {
         }
     }
 
+    pub(super) fn is_word(&self) -> bool {
+        matches!(self, Self::Word(_))
+    }
+
     pub(super) fn is_one_letter(&self) -> bool {
         matches!(self, Self::Word(word) if word.len() == 1)
     }

@@ -70,6 +70,20 @@ pub trait Machine: Send {
     /// The processes in `scope`, in pid order, with `details` and nothing more.
     fn processes(&mut self, scope: Scope, details: &[Detail])
     -> Result<Partial<Vec<Process>>, Gap>;
+    /// Shows `choose` every process, and gives those whose pids it returns, in rising order. That
+    /// may spare a copy of each of the others.
+    ///
+    /// What `choose` sees may lack its rates, and a detail that was not asked for may be stale.
+    fn chosen_processes(
+        &mut self,
+        details: &[Detail],
+        choose: &mut dyn FnMut(&[&Process]) -> Vec<Pid>,
+    ) -> Result<Partial<Vec<Process>>, Gap> {
+        let mut read = self.processes(Scope::All, details)?;
+        let pids = choose(&Vec::from_iter(&read.found));
+        read.found.retain(|process| pids.binary_search(&process.pid).is_ok());
+        Ok(read)
+    }
     /// Watches the threads of `pids` for a moment.
     fn thread_use(&mut self, pids: &[Pid]) -> Partial<Vec<ThreadUse>>;
 

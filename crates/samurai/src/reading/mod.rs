@@ -139,6 +139,11 @@ impl<T> Observed<T> {
         self.required().inspect_err(|&gap| reading.note_gap(gap)).ok()
     }
 
+    /// Like [`noted`](Self::noted), where the reading is out of reach. The caller notes `gaps` later.
+    pub(crate) fn noted_in(self, gaps: &mut Vec<Gap>) -> Option<T> {
+        self.required().inspect_err(|&gap| gaps.push(gap)).ok()
+    }
+
     /// Like [`noted`](Self::noted), for a gap in something that has a name, such as a mount.
     pub(crate) fn noted_for(self, name: &Text, reading: &Reading) -> Option<T> {
         self.required().inspect_err(|&gap| reading.notes.borrow_mut().add_named(gap, name)).ok()

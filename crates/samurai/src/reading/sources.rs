@@ -119,6 +119,16 @@ impl Reading<'_> {
         self.ask_for_list(|machine| machine.processes(Scope::All, details))
     }
 
+    /// See [`Machine::chosen_processes`](crate::Machine::chosen_processes). `choose` runs while the
+    /// machine is borrowed. It must be `Send`, so that it cannot hold this reading and ask for more.
+    pub(crate) fn chosen_processes(
+        &self,
+        details: &[Detail],
+        mut choose: impl FnMut(&[&Process]) -> Vec<Pid> + Send,
+    ) -> Result<Vec<Process>, Gap> {
+        self.ask_for_list(|machine| machine.chosen_processes(details, &mut choose))
+    }
+
     /// Those of `pids` that exist and can be read, in pid order.
     pub(crate) fn processes_among(
         &self,

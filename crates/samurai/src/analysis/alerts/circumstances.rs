@@ -10,13 +10,12 @@ use super::sign::Rule::{
     HighThreadAnomaly, OrphanProcess, RecentSpawnStorm, SuspiciousChildOfBrowser,
     SuspiciousExePath, SuspiciousFdAnomaly,
 };
-use super::sign::Sign;
+use super::sign::{Charge, Sign};
 use crate::analysis::Severity::{Critical, Info, Warning};
 use crate::analysis::rank;
-use crate::machine::{CpuUse, Process, Program};
+use crate::machine::{CpuUse, Gap, Process, Program};
 use crate::patterns::{listed, program_name};
-use crate::reading::Reading;
-use crate::{RawText, Text};
+use crate::{Pid, RawText, Text};
 
 const MANY_THREADS: u32 = 500;
 const MANY_DESCRIPTORS: u32 = 1000;
@@ -27,54 +26,75 @@ const BUSY_PCT: f32 = 30.0;
 const BUSY_SECS: f32 = 1.0;
 const BUSY: &str = "keeps a core busy";
 
-/// Every sign against every process, in pid order.
-pub(super) fn signs<'a>(
-    processes: &'a [Process],
-    judged: &[Judged<'a>],
-    reading: &Reading,
-) -> Vec<(&'a Process, Sign)> {
-    let (init, now) = (rank::find(processes, 1), reading.uptime());
-    let is_new = |process: &Process| process.started.is_some_and(|at| now < at + STORM_WINDOW);
-    let browsers: Vec<_> =
-        judged.iter().filter(|it| it.profile.is_browser).map(|it| it.process).collect();
-    let mut storms = HashMap::<&Text, (&Process, usize)>::new();
-    let new: Vec<_> = judged.iter().map(|it| it.process).filter(|it| is_new(it)).collect();
-    for run in new.chunk_by(|a, b| a.name == b.name) {
-        storms.entry(&run[0].name).or_insert((run[0], 0)).1 += run.len();
-    }
-    storms.retain(|_, (_, count)| *count >= STORM_SIZE);
+/// What the rules need to know of the other processes, to judge one.
+#[derive(Default)]
+pub(super) struct Company {
+    now: Duration,
+    init: Option<Process>,
+    /// In pid order.
+    browsers: Vec<Process>,
+    /// For each name that many new processes have, the first of them and their count.
+    storms: HashMap<Text, (Pid, usize)>,
+}
 
-    let mut found = Vec::new();
-    for &Judged { process, ref profile, cpu } in judged {
-        profile.gaps.iter().for_each(|&gap| reading.note_gap(gap));
-        let first = found.len();
-        let mut add = |sign: Option<Sign>| found.extend(sign.map(|sign| (process, sign)));
-        add((is_adopted(process, init).noted(reading) == Some(true)).then(|| {
-            OrphanProcess.finds(Info, "was adopted by pid 1, and does not look like a service")
-        }));
-        add(many_threads(process, reading));
-        add(many_descriptors(process, reading));
-        let browser = browsers.binary_search_by_key(&process.ppid, |browser| Some(browser.pid));
-        add(browser.ok().and_then(|index| child_of_browser(process, browsers[index])));
-        let is_busy = cpu.and_then(|cpu| cpu.noted(reading)).is_some_and(is_sustained);
+impl Company {
+    pub(super) fn of(processes: &[&Process], judged: &[Judged], now: Duration) -> Self {
+        let mut storms = HashMap::new();
+        let new = Vec::from_iter(judged.iter().map(|it| it.process).filter(|it| is_new(it, now)));
+        for run in new.chunk_by(|a, b| a.name == b.name) {
+            storms.entry(run[0].name.clone()).or_insert((run[0].pid, 0)).1 += run.len();
+        }
+        storms.retain(|_, (_, count)| *count >= STORM_SIZE);
+        let init = processes.iter().take_while(|it| it.pid <= 1).find(|it| it.pid == 1);
+        let browsers = judged.iter().filter(|it| it.profile.is_browser);
+        Self {
+            now,
+            init: init.map(|&init| init.clone()),
+            browsers: browsers.map(|it| it.process.clone()).collect(),
+            storms,
+        }
+    }
+
+    /// Every sign against one process.
+    pub(super) fn signs(&self, judged: &Judged, gaps: &mut Vec<Gap>) -> Vec<Sign> {
+        let &Judged { process, ref profile, cpu } = judged;
+        gaps.extend(&profile.gaps);
+        let mut signs = Vec::new();
+        if is_adopted(process, self.init.as_ref()).noted_in(gaps) == Some(true) {
+            let evidence = "was adopted by pid 1, and does not look like a service";
+            signs.push(OrphanProcess.finds(Info, evidence));
+        }
+        signs.extend(many_threads(process, gaps));
+        signs.extend(many_descriptors(process, gaps));
+        if let Some(browser) = process.ppid.and_then(|ppid| rank::find(&self.browsers, ppid)) {
+            signs.extend(child_of_browser(process, browser));
+        }
+        let is_busy = cpu.and_then(|cpu| cpu.noted_in(gaps)).is_some_and(is_sustained);
         if let Some(scratch) = profile.placement.scratch {
-            let in_storm = is_new(process) && storms.contains_key(&process.name);
-            let sign = in_scratch_folder(process, scratch, &found[first..], in_storm, is_busy);
-            found.push((process, sign));
+            let in_storm = is_new(process, self.now) && self.storms.contains_key(&process.name);
+            signs.push(in_scratch_folder(process, scratch, &signs, in_storm, is_busy));
         } else if let Some(doubt) = profile.placement.doubt.filter(|_| is_busy) {
             let evidence = format!("{doubt}: {}; {BUSY}", shown_exe(process));
-            found.push((process, SuspiciousExePath.finds(Warning, evidence)));
+            signs.push(SuspiciousExePath.finds(Warning, evidence));
         }
-        found.extend(profile.signs.iter().map(|sign| (process, sign.clone())));
+        signs.extend_from_slice(&profile.signs);
+        signs
     }
-    found.extend(storms.into_values().map(|(first, count)| {
-        let evidence = format!(
-            "{count} processes of this name started in the last {} s",
-            STORM_WINDOW.as_secs()
-        );
-        (first, RecentSpawnStorm.finds(Info, evidence))
-    }));
-    found
+
+    /// One for each storm, against its first process.
+    pub(super) fn into_storms(self) -> impl Iterator<Item = Charge> {
+        self.storms.into_iter().map(|(name, (pid, count))| {
+            let evidence = format!(
+                "{count} processes of this name started in the last {} s",
+                STORM_WINDOW.as_secs()
+            );
+            Charge { pid, name, sign: RecentSpawnStorm.finds(Info, evidence) }
+        })
+    }
+}
+
+fn is_new(process: &Process, now: Duration) -> bool {
+    process.started.is_some_and(|at| now < at + STORM_WINDOW)
 }
 
 /// The process's profile has noted any gap in its program.
@@ -94,15 +114,15 @@ fn is_sustained(cpu: CpuUse) -> bool {
     cpu.own >= BUSY_PCT && cpu.lifetime_secs >= BUSY_SECS
 }
 
-fn many_threads(process: &Process, reading: &Reading) -> Option<Sign> {
-    let count = process.threads.noted(reading).filter(|&count| count >= MANY_THREADS)?;
+fn many_threads(process: &Process, gaps: &mut Vec<Gap>) -> Option<Sign> {
+    let count = process.threads.noted_in(gaps).filter(|&count| count >= MANY_THREADS)?;
     let usual = [programs::MANY_THREADS, programs::BROWSERS];
     is_none_of(process, &usual)
         .then(|| HighThreadAnomaly.finds(Info, format!("has {count} threads")))
 }
 
-fn many_descriptors(process: &Process, reading: &Reading) -> Option<Sign> {
-    let count = process.descriptors.noted(reading).filter(|&count| count >= MANY_DESCRIPTORS)?;
+fn many_descriptors(process: &Process, gaps: &mut Vec<Gap>) -> Option<Sign> {
+    let count = process.descriptors.noted_in(gaps).filter(|&count| count >= MANY_DESCRIPTORS)?;
     let usual = [programs::MANY_DESCRIPTORS, programs::MANY_THREADS, programs::BROWSERS];
     is_none_of(process, &usual)
         .then(|| SuspiciousFdAnomaly.finds(Info, format!("has {count} open descriptors")))
@@ -145,11 +165,11 @@ fn child_of_browser(child: &Process, browser: &Process) -> Option<Sign> {
 fn in_scratch_folder(
     process: &Process,
     scratch: Scratch,
-    others: &[(&Process, Sign)],
+    others: &[Sign],
     in_storm: bool,
     is_busy: bool,
 ) -> Sign {
-    let mut further: Vec<&str> = others.iter().map(|(_, sign)| &*sign.evidence).collect();
+    let mut further: Vec<&str> = others.iter().map(|sign| &*sign.evidence).collect();
     further.extend(scratch.deleted.then_some("has no file on disk"));
     further.extend(scratch.hidden.then_some("has a hidden path"));
     further.extend(in_storm.then_some("is one of many new processes of its name"));

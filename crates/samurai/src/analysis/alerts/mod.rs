@@ -6,6 +6,7 @@ mod placement;
 mod profile;
 mod programs;
 mod sign;
+mod trial;
 
 use std::cmp::Reverse;
 use std::sync::Mutex;
@@ -14,10 +15,11 @@ use serde::{Serialize, Serializer};
 
 pub(crate) use placement::{is_adopted, is_stray};
 pub(crate) use profile::Profiles;
-use sign::{Rule, Sign};
+use sign::{Charge, Rule, Sign};
+use trial::Trial;
 
 use super::Severity;
-use crate::machine::{Detail, Gap, Process};
+use crate::machine::{Detail, Gap};
 use crate::reading::Reading;
 use crate::{OrderBy, Pid, Text, lock};
 
@@ -48,53 +50,41 @@ pub(crate) struct Verdicts {
 }
 
 pub(crate) fn judge(reading: &Reading, profiles: &Mutex<Profiles>) -> Result<Verdicts, Gap> {
-    judge_these(&reading.processes(DETAILS)?, profiles, reading)
+    let (mut trial, now) = (Trial::default(), reading.uptime());
+    let doubtful = reading.chosen_processes(DETAILS, |all| {
+        trial = Trial::of(all, &mut lock(profiles), now);
+        trial.doubtful()
+    })?;
+    let processes = trial.processes;
+    Ok(Verdicts { alerts: folded(trial.finish(&doubtful, reading)?), processes })
 }
 
 /// What the rules have against a few processes, without the cost of reading all.
 pub(crate) fn judge_few(pids: &[Pid], reading: &Reading) -> Result<Vec<Alert>, Gap> {
     // The rule for orphans needs pid 1.
     let processes = reading.processes_among(pids.iter().copied().chain([1]), DETAILS)?;
-    let mut alerts = judge_these(&processes, &Mutex::default(), reading)?.alerts;
+    let trial = Trial::of(&Vec::from_iter(&processes), &mut Profiles::default(), reading.uptime());
+    let mut alerts = folded(trial.finish(&processes, reading)?);
     alerts.retain(|alert| pids.contains(&alert.pid));
     Ok(alerts)
 }
 
-fn judge_these(
-    processes: &[Process],
-    profiles: &Mutex<Profiles>,
-    reading: &Reading,
-) -> Result<Verdicts, Gap> {
-    let mut judged = lock(profiles).of(processes);
-    let doubtful = judged.iter().filter(|it| it.profile.placement.needs_a_closer_look());
-    let doubtful = Vec::from_iter(doubtful.map(|it| it.process));
-    // Asking for a rate may mean waiting for one.
-    let again = match doubtful[..] {
-        [] => Vec::new(),
-        _ => reading.with_details(doubtful, &[Detail::Program, Detail::Exe, Detail::Cpu])?,
-    };
-    for process in &again {
-        if let Ok(index) = judged.binary_search_by_key(&process.pid, |it| it.process.pid) {
-            judged[index].update(process);
-        }
+/// The worst first, and many that are alike as one.
+fn folded(mut charges: Vec<Charge>) -> Vec<Alert> {
+    fn key(Charge { name, sign, .. }: &Charge) -> impl Ord {
+        (Reverse(sign.severity), sign.rule, name, &sign.evidence)
     }
-    let mut signs = circumstances::signs(processes, &judged, reading);
-
-    fn key<'a>((process, sign): &'a (&Process, Sign)) -> impl Ord + 'a {
-        (Reverse(sign.severity), sign.rule, &process.name, &sign.evidence)
-    }
-    signs.order_by(|a, b| key(a).cmp(&key(b)));
-    let alike = signs.chunk_by(|a, b| key(a) == key(b));
-    let folded =
-        alike.flat_map(|run| run.chunks(if run.len() >= MIN_FOLD { run.len() } else { 1 }));
-    let alerts = folded.filter_map(<[_]>::split_first).map(|((process, sign), others)| Alert {
-        rule: sign.rule,
-        severity: sign.severity,
-        pid: process.pid,
-        process: process.name.brief(),
-        message: Message { sign: sign.clone(), others: others.len() },
+    charges.order_by(|a, b| key(a).cmp(&key(b)).then(a.pid.cmp(&b.pid)));
+    let alike = charges.chunk_by(|a, b| key(a) == key(b));
+    let runs = alike.flat_map(|run| run.chunks(if run.len() >= MIN_FOLD { run.len() } else { 1 }));
+    let alerts = runs.filter_map(<[_]>::split_first).map(|(first, others)| Alert {
+        rule: first.sign.rule,
+        severity: first.sign.severity,
+        pid: first.pid,
+        process: first.name.brief(),
+        message: Message { sign: first.sign.clone(), others: others.len() },
     });
-    Ok(Verdicts { alerts: alerts.collect(), processes: processes.len() })
+    alerts.collect()
 }
 
 impl Alert {

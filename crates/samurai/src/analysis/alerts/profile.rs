@@ -51,10 +51,10 @@ struct Subject<'a> {
 
 impl Profiles {
     /// Forgets every process that is not among `processes`, which must be in pid order.
-    pub(super) fn of<'a>(&mut self, processes: &'a [Process]) -> Vec<Judged<'a>> {
+    pub(super) fn of<'a>(&mut self, processes: &[&'a Process]) -> Vec<Judged<'a>> {
         let kept = std::mem::replace(&mut self.0, Vec::with_capacity(processes.len()));
         let mut kept = kept.into_iter().peekable();
-        let running = processes.iter().filter(|it| !it.kernel_thread && !it.is_zombie);
+        let running = processes.iter().copied().filter(|it| !it.kernel_thread && !it.is_zombie);
         let judged = running.map(|process| {
             let program = match process.program.as_ref().required() {
                 Ok(program) => program,

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use crate::analysis::Severity;
+use crate::{Pid, Text};
 
 /// Alerts of one severity are listed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -28,6 +29,13 @@ pub(super) struct Sign {
     pub(super) severity: Severity,
     /// It goes into the answer, so whatever it quotes must be masked.
     pub(super) evidence: Cow<'static, str>,
+}
+
+/// A sign, and the process that it is against.
+pub(super) struct Charge {
+    pub(super) pid: Pid,
+    pub(super) name: Text,
+    pub(super) sign: Sign,
 }
 
 impl Rule {
