@@ -98,14 +98,10 @@ impl Server {
         line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// The process's clock, which keeps the time of the threads that have ended too.
     pub fn cpu_time(&self) -> Duration {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
-        let stats = threads.filter_map(|thread| {
-            std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()
-        });
-        Duration::from_nanos(
-            stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
-        )
+        let pid = nix::unistd::Pid::from_raw(self.child.id().cast_signed());
+        nix::time::clock_getcpuclockid(pid).and_then(|clock| clock.now()).unwrap().into()
     }
 }
 
